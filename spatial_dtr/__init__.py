@@ -1,0 +1,1 @@
+"""Turn health data into the best use of a scarce resource."""

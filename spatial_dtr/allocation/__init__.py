@@ -1,0 +1,1 @@
+"""The yearly quadratic program that shares out coverage, and its two solvers."""

@@ -1,0 +1,1 @@
+"""Readers for the tables and boundaries that users bring."""

@@ -1,0 +1,1 @@
+"""Maps, charts, pages and workbooks."""

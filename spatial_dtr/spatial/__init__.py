@@ -1,0 +1,1 @@
+"""Spatial allocation: the prevalence model, its policies and the plan."""
