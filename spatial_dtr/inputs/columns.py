@@ -1,0 +1,131 @@
+"""A table's columns as arrays [rows], alike for text from `read_table` and for typed frames.
+
+Each function finds its column by `require_column`, and refuses a bad value with a message that
+names the file, the row and the remedy. Missing numbers are NaN.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.inputs.lookup import refuse, require_column, source
+from spatial_dtr.inputs.numerals import parse_column
+
+FIRST_YEAR, LAST_YEAR = 1900, 2200
+
+_YEAR = re.compile(r"(\d)[, ]?(\d{3})(?:[.,]0*)?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
+_YEAR_LAST = re.compile(r"(?:\w{1,9}[-/., ]+){2}(\d{4})(?: \d\d?:.*)?")
+_LOW_PERCENT = 5
+
+
+def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
+    """Finite numbers. `45%` is 0.45."""
+    column = require_column(table, name)
+    values, percent = parse_column(table, column, whole=False)
+    if percent.any():
+        bare = ~percent & (np.abs(values) > 0)
+        refuse(table, column, bare, ", but other rows have a % sign. Write them all alike.")
+    return np.where(percent, values / 100, values)
+
+
+def counts(table: pd.DataFrame, name: str) -> np.ndarray:
+    """Numbers of people: zero or more, and not always whole, since many are estimates."""
+    column = require_column(table, name)
+    values, percent = parse_column(table, column, whole=True)
+    problem = ", but must be a count of zero or more. Leave it empty if it is not known."
+    refuse(table, column, percent | (values < 0), problem)
+    return values
+
+
+def proportions(
+    table: pd.DataFrame, name: str, notes: list[str], groups: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """Values from 0 to 1, written as proportions or as percentages; the latter adds a note.
+
+    In a column of percentages, 0.4 may be 0.4% or a stray proportion. It is taken as 0.4% if the
+    header has a % sign, or if each of its `groups` (labels [rows], such as zone and year) has
+    another low percentage.
+    """
+    column = require_column(table, name)
+    values, percent = parse_column(table, column, whole=False)
+    problem = ", outside 0 to 1 (or 0% to 100%). Correct it, or leave it empty if it is not known."
+    refuse(table, column, (values < 0) | (values > 100), problem)
+    bare = np.where(percent, np.nan, values)
+    if _in_percent(table, column, bare, groups):
+        notes.append(f"{source(table)}: {column} was read as percentages.")
+        return values / 100
+    if percent.any() and (bare > 0).any():
+        notes.append(f"{source(table)}: {column} was read as proportions where it has no % sign.")
+    return np.where(percent, values / 100, values)
+
+
+def _in_percent(
+    table: pd.DataFrame, column: str, bare: np.ndarray, groups: Sequence[np.ndarray]
+) -> bool:
+    large, small = bare > 1, (bare > 0) & (bare <= 1)
+    if "%" in str(column):
+        problem = ": the header says percent, but no value is above 1. Remove its % sign if these "
+        problem += "are proportions, or else add one to each value."
+        refuse(table, column, small & ~large.any(), problem)
+        return bool(large.any())
+    remedy = (
+        "so the column may mix percentages and proportions. Use proportions from 0 to 1 "
+        f"throughout or, if all are percentages, name the column '{column} (%)'."
+    )
+    if large.sum() <= small.sum():
+        refuse(table, column, large, f", above 1 where most values are not, {remedy}")
+        return False
+    stray = small & ~_beside_low_percentages(bare, groups)
+    refuse(table, column, stray, f" where most values are above 1, {remedy}")
+    return True
+
+
+def _beside_low_percentages(values: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
+    low = (values > 1) & (values <= _LOW_PERCENT)
+    beside = [pd.Series(labels).isin(labels[low]).to_numpy() for labels in groups]
+    return np.all(beside, axis=0) if beside else np.zeros(len(values), bool)
+
+
+def years(table: pd.DataFrame, name: str) -> np.ndarray:
+    """Calendar years as integers, from 2020, 2020.0 or a date. None may be missing."""
+    column = require_column(table, name)
+    codes, distinct = pd.factorize(table[column], use_na_sentinel=False)
+    values = np.array([_year(text_of(cell)) for cell in distinct], int)[codes]
+    problem = (
+        f", not a year from {FIRST_YEAR} to {LAST_YEAR}. Write it with four digits, "
+        "and remove rows of totals or notes."
+    )
+    refuse(table, column, (values < FIRST_YEAR) | (values > LAST_YEAR), problem)
+    return values
+
+
+def _year(text: str) -> int:
+    match = _YEAR.fullmatch(text) or _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text)
+    return int("".join(match.groups())) if match else 0
+
+
+def texts(table: pd.DataFrame, name: str) -> np.ndarray:
+    """Trimmed text, "" where empty. `NA` is text like any other."""
+    codes, distinct = pd.factorize(table[require_column(table, name)], use_na_sentinel=False)
+    return np.array([text_of(cell) for cell in distinct], object)[codes]
+
+
+def ids(table: pd.DataFrame, name: str) -> np.ndarray:
+    """As `texts`, but none may be empty."""
+    values = texts(table, name)
+    problem = ". Give every row its id, and remove rows of totals or notes."
+    refuse(table, require_column(table, name), values == "", problem)
+    return values
+
+
+def text_of(cell: object) -> str:
+    """One cell as text. The number 42.0 is "42", and an accent has one spelling."""
+    if not isinstance(cell, str) and pd.isna(cell):
+        return ""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return unicodedata.normalize("NFC", str(cell)).strip()

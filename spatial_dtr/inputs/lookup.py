@@ -1,0 +1,82 @@
+"""Finding a table's columns, and saying where in it something is wrong."""
+
+import re
+import unicodedata
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.errors import InputError, some
+
+
+def source(table: pd.DataFrame) -> str:
+    """The table's name in messages."""
+    return str(table.attrs.get("source", "the table"))
+
+
+def labelled(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A shallow copy that messages call `name`, unless it came from a file.
+
+    Named levels of the index, other than the reader's line numbers, become columns.
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{name} must be a DataFrame, not {type(table).__name__}.")
+    levels = [level for level in table.index.names if level not in (None, "line", *table.columns)]
+    copy = table.reset_index(levels) if levels else table.copy(deep=False)
+    copy.attrs = {"source": name, **table.attrs}
+    return copy
+
+
+def row_name(table: pd.DataFrame, position: int) -> str:
+    """A row as its owner would look for it: by line in a file, zone id or index label."""
+    label = table.index[position]
+    if table.index.name == "id":
+        return f"zone {label!r}"
+    return f"{'line' if table.index.name == 'line' else 'row'} {label}"
+
+
+def where(table: pd.DataFrame, position: int) -> str:
+    """The file and the row, to start a message."""
+    return f"{source(table)}, {row_name(table, position)}"
+
+
+def refuse(table: pd.DataFrame, column: str, bad: np.ndarray, problem: str) -> None:
+    """Raise for the first row where `bad` [rows] holds. `problem` follows the cell's value."""
+    positions = np.flatnonzero(bad)
+    if not positions.size:
+        return
+    value = table[column].iloc[positions[0]]
+    shown = "empty" if pd.isna(value) or value == "" else repr(str(value)[:60])
+    count = f" {positions.size:,} rows are like this." if positions.size > 1 else ""
+    raise InputError(f"{where(table, positions[0])}: {column} is {shown}{problem}{count}")
+
+
+def find_column(table: pd.DataFrame, name: str) -> str | None:
+    """The header that means `name`, whatever its case, spacing and punctuation, or None."""
+    matches = [header for header in table.columns if header == name]
+    matches = matches or [header for header in table.columns if _key(header) == _key(name)]
+    if len(matches) > 1:
+        raise InputError(
+            f"{source(table)} has {len(matches)} columns for {name!r}: {some(matches)}. "
+            "Remove or rename all but one."
+        )
+    return matches[0] if matches else None
+
+
+def require_column(table: pd.DataFrame, name: str) -> str:
+    """As `find_column`, but a missing column is refused."""
+    found = find_column(table, name)
+    if found is not None:
+        return found
+    headers = {_key(header): header for header in table.columns}
+    close = get_close_matches(_key(name), headers, n=1, cutoff=0.75)
+    guess = f" Is it {headers[close[0]]!r}?" if close else ""
+    raise InputError(
+        f"{source(table)} has no column {name!r}. Its columns are {some(table.columns, 12)}."
+        f"{guess} Add or rename the column, or say which one to use."
+    )
+
+
+def _key(header: object) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(header)).casefold())

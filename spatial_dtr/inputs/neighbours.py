@@ -1,0 +1,129 @@
+"""Building the graph of neighbours, from shapes or from a table of pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from spatial_dtr.errors import InputError, some
+from spatial_dtr.inputs.columns import numbers
+from spatial_dtr.inputs.graph import Graph
+from spatial_dtr.inputs.lookup import (
+    find_column,
+    labelled,
+    refuse,
+    require_column,
+    row_name,
+    source,
+    where,
+)
+from spatial_dtr.inputs.matching import locate
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+SLIVER = 0.01  # the widest gap that is bridged, as a share of the median zone's width
+
+
+def graph_from_shapes(zones: GeoDataFrame) -> tuple[Graph, list[str]]:
+    """Join tidy zones that touch, overlap or face each other across a sliver, in row order."""
+    from libpysal.graph import Graph as Contiguity
+
+    shapes = zones.geometry.reset_index(drop=True)
+    links = Contiguity.build_fuzzy_contiguity(shapes).adjacency
+    touching = links[links > 0].index.to_frame().to_numpy(int)
+    bridged = _across_slivers(shapes.to_numpy(), touching)
+    pairs = np.unique(np.sort(np.vstack([touching, bridged]), axis=1), axis=0)
+    graph = Graph(len(zones), pairs, np.ones(len(pairs)))
+    notes = []
+    if len(bridged):
+        notes.append(
+            f"{source(zones)}: pairs of zones with only a narrow gap between them were taken "
+            f"as neighbours ({len(bridged):,} of {len(pairs):,} pairs)."
+        )
+    return graph, notes + describe(graph, zones.index)
+
+
+def _across_slivers(shapes: np.ndarray, touching: np.ndarray) -> np.ndarray:
+    """Pairs [pairs, 2] that nearly touch, with no third zone in the gap."""
+    import shapely
+
+    areas = shapely.area(shapes)
+    reach = SLIVER * np.sqrt(np.median(areas[areas > 0])) if areas.any() else 0.0
+    tree = shapely.STRtree(shapes)
+    near = tree.query(shapes, predicate="dwithin", distance=reach).T
+    code = np.array([len(shapes), 1])
+    near = near[(near[:, 0] < near[:, 1]) & ~np.isin(near @ code, touching @ code)]
+    shapely.prepare(shapes[near[:, 0]])
+    middles = shapely.centroid(shapely.shortest_line(shapes[near[:, 0]], shapes[near[:, 1]]))
+    gap, zone = tree.query(middles, predicate="dwithin", distance=reach * 1e-6)
+    blocked = gap[(zone != near[gap, 0]) & (zone != near[gap, 1])]
+    return np.delete(near, blocked, axis=0)
+
+
+def graph_from_table(
+    table: pd.DataFrame,
+    ids: pd.Index,
+    known_from: str = "the zones",
+    columns: Mapping[str, str] | None = None,
+) -> tuple[Graph, list[str]]:
+    """The graph over `ids` from `zone_a`, `zone_b` and an optional `weight`.
+
+    A pair may be listed in either direction or both. `known_from` says in messages where the
+    ids came from, and `columns` maps the three names to the user's.
+    """
+    table, names = labelled(table, "the neighbours table"), columns or {}
+    notes = list(table.attrs.get("notes", ()))
+    sides = [names.get(side, side) for side in ("zone_a", "zone_b")]
+    ends = np.column_stack([locate(table, side, ids, known_from, notes) for side in sides])
+    weights = _weights(table, names.get("weight"))
+    pairs, first = _distinct_pairs(table, np.sort(ends, axis=1), weights, ids)
+    itself, unlinked = pairs[:, 0] == pairs[:, 1], weights[first] == 0
+    if itself.any():
+        zones = some(ids[pairs[itself, 0]])
+        notes.append(f"{source(table)}: pairs of a zone with itself were left out: {zones}.")
+    if unlinked.any():
+        notes.append(f"{source(table)}: pairs with weight 0 were left out ({unlinked.sum():,}).")
+    pairs, weights = pairs[~itself & ~unlinked], weights[first][~itself & ~unlinked]
+    graph = Graph(len(ids), pairs, weights / weights.mean() if len(pairs) else weights)
+    return graph, notes + describe(graph, ids)
+
+
+def _weights(table: pd.DataFrame, name: str | None) -> np.ndarray:
+    column = require_column(table, name) if name else find_column(table, "weight")
+    if column is None or np.isnan(weights := numbers(table, column)).all():
+        return np.ones(len(table))
+    refuse(table, column, ~(weights >= 0), ". Give every pair a weight of zero or more.")
+    return weights
+
+
+def _distinct_pairs(
+    table: pd.DataFrame, ends: np.ndarray, weights: np.ndarray, ids: pd.Index
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted pairs [pairs, 2], and the row that first lists each."""
+    _, first, inverse = np.unique(ends @ [len(ids), 1], return_index=True, return_inverse=True)
+    conflicts = np.flatnonzero(~np.isclose(weights, weights[first][inverse], rtol=1e-9, atol=0))
+    if conflicts.size:
+        row, earlier = conflicts[0], first[inverse[conflicts[0]]]
+        raise InputError(
+            f"{where(table, row)}: the pair {some(ids[ends[row]])} has weight {weights[row]:g}, "
+            f"but {weights[earlier]:g} in {row_name(table, earlier)}. "
+            "Give each pair one weight, the same in both directions."
+        )
+    return ends[first], first
+
+
+def describe(graph: Graph, ids: pd.Index) -> list[str]:
+    """Notes on islands and on groups of zones that no border joins."""
+    islands = graph.degree == 0
+    groups = connected_components(graph.adjacency, directed=False)[0] - islands.sum()
+    notes = []
+    if islands.any():
+        notes.append(f"Zones without neighbours (islands) get no spillover: {some(ids[islands])}.")
+    if groups > 1:
+        notes.append(f"Neighbouring zones form {groups} separate groups (components).")
+    return notes

@@ -1,0 +1,104 @@
+"""What a panel needs as a whole, beyond each row being right."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.errors import InputError, some
+from spatial_dtr.inputs.lookup import find_column, require_column, source
+from spatial_dtr.inputs.zones import has_shapes
+from spatial_dtr.spatial.panel_columns import Sources
+from spatial_dtr.spatial.panel_rows import MAX_YEAR_GAP, Rows
+
+OUR_COLUMNS = (
+    *("zone_id", "year", "prevalence", "coverage", "population", "temperature", "precipitation"),
+    *("tested", "positive", "prevalence_low", "prevalence_high", "name"),
+    *("zone_a", "zone_b", "weight"),
+)
+
+
+def require_rows(table: pd.DataFrame) -> None:
+    if table.empty:
+        raise InputError(f"{source(table)} has no rows. Give one for each zone and year.")
+
+
+def require_geography(zones: pd.DataFrame | None, neighbours: pd.DataFrame | None) -> None:
+    if neighbours is None and (zones is None or not has_shapes(zones)):
+        raise InputError(
+            "Nothing says which zones are neighbours. Give zones with their boundaries, "
+            "or a neighbours table with the columns zone_a and zone_b."
+        )
+
+
+def check_mapping(
+    names: Mapping[str, str], wanted: Sequence[str], table: pd.DataFrame, *others: pd.DataFrame
+) -> None:
+    """Refuse a slip on either side of the column mapping, which would drop an optional column."""
+    tables = [table, *(other for other in others if isinstance(other, pd.DataFrame))]
+    for ours, theirs in names.items():
+        if ours not in (*OUR_COLUMNS, *wanted):
+            raise InputError(
+                f"The column mapping names {ours!r}, which is not used. List it as a covariate "
+                f"or a feature, or use one of {some(OUR_COLUMNS, len(OUR_COLUMNS))}."
+            )
+        if not any(find_column(candidate, theirs) for candidate in tables):
+            require_column(table, theirs)
+
+
+def require_every_zone(rows: Rows, known_from: str) -> None:
+    absent = np.bincount(rows.zone, minlength=len(rows.ids)) == 0
+    if absent.any():
+        raise InputError(
+            f"{source(rows.table)} has no rows for {some(rows.ids[absent])}, found in "
+            f"{known_from}. Every zone needs at least one row; its prevalence may be empty."
+        )
+
+
+def observed_years(rows: Rows, observed: np.ndarray, minimum: int, notes: list[str]) -> np.ndarray:
+    """The consecutive years from the first to the last in which any row is `observed`."""
+    name, years = source(rows.table), np.unique(rows.year[observed])
+    if len(years) < max(minimum, 1):
+        found = some(years) if years.size else "no year"
+        raise InputError(
+            f"{name} has too few years: it gives prevalence for {found}, and at least "
+            f"{max(minimum, 1)} must have some. Add more years."
+        )
+    if rows.year.min() < years[0]:
+        notes.append(f"{name}: the history starts in {years[0]}, the first year with prevalence.")
+    return np.arange(years[0], years[-1] + 1)
+
+
+def note_unobserved(rows: Rows, missing: np.ndarray, years: np.ndarray, notes: list[str]) -> None:
+    name = source(rows.table)
+    if missing.any():
+        notes.append(
+            f"{name}: prevalence is missing in {missing.sum():,} of {missing.size:,} zone-years, "
+            "which count as unobserved."
+        )
+    if (empty_years := missing.all(axis=0)).any():
+        notes.append(f"{name}: no zone has prevalence in {some(years[empty_years])}.")
+    if (empty_zones := missing.all(axis=1)).any():
+        notes.append(f"{name}: no year has prevalence for {some(rows.ids[empty_zones])}.")
+
+
+def check_columns(
+    sources: Sources, names: Sequence[str], years: np.ndarray, notes: list[str]
+) -> None:
+    """Every named column exists, and the future table has something to say about one."""
+    for name in names:
+        if not sources.has(name):
+            sources.rows.column(name)
+    if (future := sources.future) is None:
+        return
+    problem = f", more than {MAX_YEAR_GAP} years after the history. Correct it or remove it."
+    if future.year.size and future.year.min() > years[-1] + MAX_YEAR_GAP:
+        future.refuse("year", future.year == future.year.min(), problem)
+    if not any(map(future.has, names)) or not (future.year > years[-1]).any():
+        raise InputError(
+            f"{source(future.table)} gives none of the covariates or features "
+            f"({some(names) or 'there are none'}) for a year after {years[-1]}. "
+            "Check its columns and years, or leave it out."
+        )
+    if (future.year <= years[-1]).any():
+        notes.append(f"{source(future.table)}: rows up to {years[-1]} were not used.")
