@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 SLIVER = 0.01  # the widest gap that is bridged, as a share of the median zone's width
+TOWN_SLIVER = 0.04  # and, where borders mostly meet, of the smaller zone's width
 
 
 def graph_from_shapes(zones: GeoDataFrame) -> tuple[Graph, list[str]]:
@@ -52,17 +53,19 @@ def _across_slivers(shapes: np.ndarray, touching: np.ndarray) -> np.ndarray:
     """Pairs [pairs, 2] that nearly touch, with no third zone in the gap."""
     import shapely
 
-    areas = shapely.area(shapes)
-    reach = SLIVER * np.sqrt(np.median(areas[areas > 0])) if areas.any() else 0.0
+    widths = np.sqrt(shapely.area(shapes))
+    reach = SLIVER * np.median(widths[widths > 0]) if widths.any() else 0.0
     tree = shapely.STRtree(shapes)
     near = tree.query(shapes, predicate="dwithin", distance=reach).T
     code = np.array([len(shapes), 1])
     near = near[(near[:, 0] < near[:, 1]) & ~np.isin(near @ code, touching @ code)]
     shapely.prepare(shapes[near[:, 0]])
-    middles = shapely.centroid(shapely.shortest_line(shapes[near[:, 0]], shapes[near[:, 1]]))
-    gap, zone = tree.query(middles, predicate="dwithin", distance=reach * 1e-6)
-    blocked = gap[(zone != near[gap, 0]) & (zone != near[gap, 1])]
-    return np.delete(near, blocked, axis=0)
+    gaps = shapely.shortest_line(shapes[near[:, 0]], shapes[near[:, 1]])
+    gap, zone = tree.query(shapely.centroid(gaps), predicate="dwithin", distance=reach * 1e-6)
+    blocked = np.isin(np.arange(len(near)), gap[(zone != near[gap, 0]) & (zone != near[gap, 1])])
+    # Between small zones whose other borders do meet, a gap of that size is real ground.
+    wide = shapely.length(gaps) > TOWN_SLIVER * widths[near].min(axis=1)
+    return near[~blocked & ~(wide & np.isin(near, touching).all(axis=1))]
 
 
 def graph_from_table(
