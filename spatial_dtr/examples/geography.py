@@ -139,7 +139,8 @@ def _choose_land(
 def _grow(links: sparse.csr_array, appeal: np.ndarray, free: np.ndarray, size: int) -> list[int]:
     """A connected set of free cells, grown from the best by adding the best neighbour."""
     start = int(np.argmax(np.where(free, appeal, -np.inf)))
-    frontier, seen, grown = [(0.0, start)], {start}, []
+    frontier, seen = [(0.0, start)], {start}
+    grown: list[int] = []
     while len(grown) < size:
         grown.append(cell := heapq.heappop(frontier)[1])
         for other in links.indices[links.indptr[cell] : links.indptr[cell + 1]].tolist():

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.inputs.lookup import refuse, require_column, source
+from spatial_dtr.inputs.lookup import refuse, require_column, short_source
 from spatial_dtr.inputs.numerals import parse_column
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
@@ -56,10 +56,12 @@ def proportions(
     refuse(table, column, (values < 0) | (values > 100), problem)
     bare = np.where(percent, np.nan, values)
     if _in_percent(table, column, bare, groups):
-        notes.append(f"{source(table)}: {column} was read as percentages.")
+        notes.append(f"{short_source(table)}: {column} was read as percentages.")
         return values / 100
     if percent.any() and (bare > 0).any():
-        notes.append(f"{source(table)}: {column} was read as proportions where it has no % sign.")
+        notes.append(
+            f"{short_source(table)}: {column} was read as proportions where it has no % sign."
+        )
     return np.where(percent, values / 100, values)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from difflib import get_close_matches
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,11 @@ from spatial_dtr.errors import InputError, some
 def source(table: pd.DataFrame) -> str:
     """The table's name in messages."""
     return str(table.attrs.get("source", "the table"))
+
+
+def short_source(table: pd.DataFrame) -> str:
+    """The table's name in notes: no folders, since reports that carry notes are passed on."""
+    return PurePath(source(table)).name
 
 
 def labelled(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -70,7 +76,7 @@ def require_column(table: pd.DataFrame, name: str) -> str:
     if found is not None:
         return found
     headers = {_key(header): header for header in table.columns}
-    close = get_close_matches(_key(name), headers, n=1, cutoff=0.75)
+    close = get_close_matches(_key(name), headers, n=1, cutoff=0.82)
     guess = f" Is it {headers[close[0]]!r}?" if close else ""
     raise InputError(
         f"{source(table)} has no column {name!r}. Its columns are {some(table.columns, 12)}."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns
-from spatial_dtr.inputs.lookup import source, where
+from spatial_dtr.inputs.lookup import short_source, where
 
 
 def fold(zone: str) -> str:
@@ -32,7 +32,7 @@ def locate(
             problem = _unknown(distinct[codes[row]], distinct[positions < 0], known, known_from)
             raise InputError(f"{where(table, row)}: {problem}")
         notes.append(
-            f"{source(table)}: {some(sorted(distinct[inexact]))} matched zones that differ "
+            f"{short_source(table)}: {some(sorted(distinct[inexact]))} matched zones that differ "
             "only in letter case or spacing."
         )
     return positions[codes]
@@ -62,14 +62,19 @@ def _unknown(zone: str, unknown: np.ndarray, known: pd.Index, known_from: str) -
 
 
 def _suggestion(zone: str, known: pd.Index) -> str:
+    twin = nearest_id(zone, known)
+    if twin is None:
+        return f"The ids there are {some(known, 3)}."
+    lost_zeros = twin != zone and twin.lstrip("0") == zone.lstrip("0")
+    advice = " Spreadsheets drop leading zeros: store ids as text." if lost_zeros else ""
+    return f"Did you mean {twin!r}?{advice}"
+
+
+def nearest_id(zone: str, known: pd.Index) -> str | None:
+    """The known id that `zone` may be a slip for, if there is one."""
     skeletons = {_skeleton(other): other for other in known}
-    if (twin := skeletons.get(_skeleton(zone))) is not None:
-        lost_zeros = twin != zone and twin.lstrip("0") == zone.lstrip("0")
-        advice = " Spreadsheets drop leading zeros: store ids as text." if lost_zeros else ""
-        return f"Did you mean {twin!r}?{advice}"
-    if close := get_close_matches(_skeleton(zone), skeletons, n=1, cutoff=0.8):
-        return f"Did you mean {skeletons[close[0]]!r}?"
-    return f"The ids there are {some(known, 3)}."
+    close = get_close_matches(_skeleton(zone), skeletons, n=1, cutoff=0.7)
+    return skeletons[close[0]] if close else None
 
 
 def _skeleton(zone: str) -> str:

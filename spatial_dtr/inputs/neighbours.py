@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from spatial_dtr.errors import InputError, some
-from spatial_dtr.inputs.columns import numbers
+from spatial_dtr.inputs.columns import numbers, texts
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.inputs.lookup import (
     find_column,
@@ -18,14 +18,16 @@ from spatial_dtr.inputs.lookup import (
     refuse,
     require_column,
     row_name,
-    source,
+    short_source,
     where,
 )
-from spatial_dtr.inputs.matching import locate
+from spatial_dtr.inputs.matching import fold, locate
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
+    from shapely import STRtree
 
+SIDES = ("zone_a", "zone_b")
 SLIVER = 0.01  # the widest gap that is bridged, as a share of the median zone's width
 TOWN_SLIVER = 0.04  # and, where borders mostly meet, of the smaller zone's width
 
@@ -43,7 +45,7 @@ def graph_from_shapes(zones: GeoDataFrame) -> tuple[Graph, list[str]]:
     notes = []
     if len(bridged):
         notes.append(
-            f"{source(zones)}: pairs of zones with only a narrow gap between them were taken "
+            f"{short_source(zones)}: pairs of zones with only a narrow gap between them were taken "
             f"as neighbours ({len(bridged):,} of {len(pairs):,} pairs)."
         )
     return graph, notes + describe(graph, zones.index)
@@ -61,11 +63,33 @@ def _across_slivers(shapes: np.ndarray, touching: np.ndarray) -> np.ndarray:
     near = near[(near[:, 0] < near[:, 1]) & ~np.isin(near @ code, touching @ code)]
     shapely.prepare(shapes[near[:, 0]])
     gaps = shapely.shortest_line(shapes[near[:, 0]], shapes[near[:, 1]])
-    gap, zone = tree.query(shapely.centroid(gaps), predicate="dwithin", distance=reach * 1e-6)
-    blocked = np.isin(np.arange(len(near)), gap[(zone != near[gap, 0]) & (zone != near[gap, 1])])
+    blocked = _occupied(gaps, near, tree)
+    # The shortest crossing may lie at a corner that a third zone overlaps: try mid-border too.
+    middles = _middle_crossings(shapes[near[blocked, 0]], shapes[near[blocked, 1]], reach)
+    blocked[blocked] = _occupied(middles, near[blocked], tree) | shapely.is_missing(middles)
     # Between small zones whose other borders do meet, a gap of that size is real ground.
     wide = shapely.length(gaps) > TOWN_SLIVER * widths[near].min(axis=1)
     return near[~blocked & ~(wide & np.isin(near, touching).all(axis=1))]
+
+
+def _occupied(crossings: np.ndarray, pairs: np.ndarray, tree: STRtree) -> np.ndarray:
+    """Whether a third zone lies halfway along each pair's line across its gap."""
+    import shapely
+
+    margin = 1e-6 * np.nan_to_num(shapely.length(crossings))
+    line, zone = tree.query(shapely.centroid(crossings), predicate="dwithin", distance=margin)
+    return np.isin(np.arange(len(pairs)), line[(zone[:, None] != pairs[line]).all(axis=1)])
+
+
+def _middle_crossings(first: np.ndarray, second: np.ndarray, reach: float) -> np.ndarray:
+    """Lines to `second` from the middle of the stretch of `first` that is within its reach."""
+    import shapely
+
+    shore = shapely.intersection(shapely.boundary(first), shapely.buffer(second, reach))
+    shore = shapely.line_merge(shore)
+    return shapely.shortest_line(
+        shapely.line_interpolate_point(shore, 0.5, normalized=True), second
+    )
 
 
 def graph_from_table(
@@ -81,19 +105,27 @@ def graph_from_table(
     """
     table, names = labelled(table, "the neighbours table"), columns or {}
     notes = list(table.attrs.get("notes", ()))
-    sides = [names.get(side, side) for side in ("zone_a", "zone_b")]
+    sides = [names.get(side, side) for side in SIDES]
     ends = np.column_stack([locate(table, side, ids, known_from, notes) for side in sides])
     weights = _weights(table, names.get("weight"))
     pairs, first = _distinct_pairs(table, np.sort(ends, axis=1), weights, ids)
     itself, unlinked = pairs[:, 0] == pairs[:, 1], weights[first] == 0
     if itself.any():
         zones = some(ids[pairs[itself, 0]])
-        notes.append(f"{source(table)}: pairs of a zone with itself were left out: {zones}.")
+        notes.append(f"{short_source(table)}: pairs of a zone with itself were left out: {zones}.")
     if unlinked.any():
-        notes.append(f"{source(table)}: pairs with weight 0 were left out ({unlinked.sum():,}).")
+        notes.append(
+            f"{short_source(table)}: pairs with weight 0 were left out ({unlinked.sum():,})."
+        )
     pairs, weights = pairs[~itself & ~unlinked], weights[first][~itself & ~unlinked]
     graph = Graph(len(ids), pairs, weights / weights.mean() if len(pairs) else weights)
     return graph, notes + describe(graph, ids)
+
+
+def listed_zones(table: pd.DataFrame, columns: Mapping[str, str]) -> set[str]:
+    """The folded ids that a neighbours table mentions."""
+    table = labelled(table, "the neighbours table")
+    return {fold(zone) for side in SIDES for zone in set(texts(table, columns.get(side, side)))}
 
 
 def _weights(table: pd.DataFrame, name: str | None) -> np.ndarray:

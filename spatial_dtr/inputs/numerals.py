@@ -24,6 +24,11 @@ _SPELLING = {
 _TO_FLOAT = {mark: str.maketrans(mark, ".", f"{other} '") for mark, other in _OTHER_MARK.items()}
 
 
+def is_blank(cells: pd.Series) -> bool:
+    """Whether every cell is missing."""
+    return all(pd.isna(cell) or str(cell).strip().casefold() in MISSING for cell in cells)
+
+
 def parse_column(table: pd.DataFrame, column: str, whole: bool) -> tuple[np.ndarray, np.ndarray]:
     """The values [rows] as written, NaN where missing, and which of them carry a percent sign.
 

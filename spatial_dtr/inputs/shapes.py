@@ -6,16 +6,16 @@ from geopandas import GeoDataFrame, GeoSeries
 from pyproj.exceptions import ProjError
 
 from spatial_dtr.errors import InputError, some
-from spatial_dtr.inputs.lookup import source
+from spatial_dtr.inputs.lookup import short_source, source
 
 DEGREES = "EPSG:4326"
 
 
 def tidy_shapes(zones: GeoDataFrame, notes: list[str]) -> GeoDataFrame:
     """Valid, flat polygons in a column named `geometry`. A missing shape becomes an empty one."""
-    name = source(zones)
+    name = short_source(zones)
     shapes = zones.geometry.force_2d().fillna(shapely.Polygon())
-    _require_areas(shapes, name)
+    _require_areas(shapes, source(zones))
     shapes = _repaired(_in_degrees(shapes, name, notes), name, notes)
     if shapes.is_empty.any():
         empty = some(shapes.index[shapes.is_empty])

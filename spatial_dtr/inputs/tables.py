@@ -57,10 +57,11 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _decode(data: bytes, path: Path) -> str:
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None or "\0" in str(match):
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    text = min(map(str, readings), key=len, default="\0")  # garbled accents make text longer
+    if "\0" in text:
         raise InputError(f"{path} is not a text table. Save it as CSV (UTF-8) or as .xlsx.")
-    return str(match).lstrip("\ufeff")
+    return text.lstrip("\ufeff")
 
 
 def _text_rows(text: str, path: Path) -> Iterator[Row]:
@@ -108,7 +109,7 @@ def _tabulate(rows: Iterator[Row], source: str, notes: list[str]) -> pd.DataFram
     start = _header_position([cells for _, cells in sample])
     line, header = sample[start]
     if start:
-        notes.append(f"{source}: the header is on line {line}; the text above it was skipped.")
+        notes.append(f"{Path(source).name}: the text above the header on line {line} was skipped.")
     lines, records = [], []
     for line, cells in chain(sample[start + 1 :], rows):
         lines.append(line)

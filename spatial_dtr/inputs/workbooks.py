@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
@@ -41,7 +42,9 @@ def _choose_sheet(book: Any, source: str, name: str | None, notes: list[str]) ->
         return book[name]
     chosen = next(filter(_holds_table, book.worksheets), book.worksheets[0])
     if others := [title for title in book.sheetnames if title != chosen.title]:
-        notes.append(f"{source}: sheet {chosen.title!r} was read, and not {some(others)}.")
+        notes.append(
+            f"{Path(source).name}: sheet {chosen.title!r} was read, and not {some(others)}."
+        )
     return chosen
 
 

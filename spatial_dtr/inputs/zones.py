@@ -130,9 +130,9 @@ def _indexed_by_id(zones: pd.DataFrame, id_column: str) -> pd.DataFrame:
             f"{row_name(zones, first)} and {row_name(zones, second)}). Choose a column that is "
             "different for every zone, or merge the parts of each zone into one."
         )
-    if "id" in zones.columns:  # the index takes this name
-        kept = zones.rename(columns={"id": "original_id"})
-        zones = zones.drop(columns="id") if id_column == "id" else kept
+    if clash := find_column(zones, "id"):  # the index takes this name
+        kept = zones.rename(columns={clash: "original_id"})
+        zones = zones.drop(columns=clash) if clash == find_column(zones, id_column) else kept
     return zones.set_axis(index).sort_index()
 
 
@@ -140,7 +140,8 @@ def _standard_columns(zones: pd.DataFrame, columns: Mapping[str, str]) -> pd.Dat
     for ours, convert in (("name", texts), ("population", counts)):
         theirs = find_column(zones, columns.get(ours, ours)) or find_column(zones, ours)
         if theirs is not None:
-            zones[ours] = convert(zones, theirs)
+            values = convert(zones, theirs)
+            zones = zones.rename(columns={find_column(zones, ours): ours}).assign(**{ours: values})
     if "name" in zones.columns:
         zones["name"] = np.where(zones["name"] == "", zones.index, zones["name"])
     return zones

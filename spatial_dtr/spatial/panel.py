@@ -15,7 +15,7 @@ from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.inputs.lookup import find_column, labelled, source
 from spatial_dtr.inputs.matching import distinct_ids
-from spatial_dtr.inputs.neighbours import graph_from_shapes, graph_from_table
+from spatial_dtr.inputs.neighbours import graph_from_shapes, graph_from_table, listed_zones
 from spatial_dtr.inputs.zones import check_zone_count, has_shapes, tidy_zones
 from spatial_dtr.spatial import panel_checks as checks
 from spatial_dtr.spatial.panel_columns import Sources, read_columns, read_coverage, read_population
@@ -125,26 +125,13 @@ def build_panel(
     checks.require_rows(table)
     checks.require_geography(zones, neighbours)
     notes: list[str] = []
-    if zones is None:
-        ids = distinct_ids(table, zone_column(table, names, id_column))
-        check_zone_count(len(ids), source(table))
-    else:
+    if zones is not None:
         zones, notes = tidy_zones(zones, id_column, names)
-        ids = zones.index
-    known_from = source(table if zones is None else zones)
     checks.check_mapping(names, [*(covariates or ()), *features], table, zones, neighbours)
-    rows = place_rows(table, names, id_column, ids, known_from, notes)
-    checks.require_every_zone(rows, known_from)
-    if future is not None:
-        future = labelled(future, "the table of future values")
-        future = place_rows(future, _found_in(future, names), id_column, ids, known_from, notes)
-    sources = Sources(rows, zones, future)
+    sources = _gather(table, zones, future, names, id_column, notes)
+    graph, graph_notes = _connect(sources, neighbours)
     if covariates is None:
-        covariates = [name for name in DEFAULT_COVARIATES if sources.has(name)]
-    if neighbours is None:
-        graph, graph_notes = graph_from_shapes(zones)
-    else:
-        graph, graph_notes = graph_from_table(neighbours, ids, known_from, names)
+        covariates = _default_covariates(sources, notes)
     panel = _assemble(sources, graph, [*covariates, *features], minimum_years, notes + graph_notes)
     return _with_zones(_with_covariates(panel, covariates, features), zones)
 
@@ -170,8 +157,49 @@ def rebuild_panel(
     names = _found_in(table, columns or {})
     rows = place_rows(table, names, id_column, pd.Index(ids, name="id"), known_from, notes)
     checks.require_every_zone(rows, known_from)
-    present = [name for name in optional if rows.has(name)]
-    return _assemble(Sources(rows), graph, present, minimum_years, notes)
+    sources = Sources(rows)
+    present = [name for name in optional if sources.has_values(name)]
+    return _assemble(sources, graph, present, minimum_years, notes)
+
+
+def _gather(
+    table: pd.DataFrame,
+    zones: pd.DataFrame | None,
+    future: pd.DataFrame | None,
+    names: Mapping[str, str],
+    id_column: str,
+    notes: list[str],
+) -> Sources:
+    """Place the tables' rows among the tidy zones, or else among the panel's own ids."""
+    known_from = source(table if zones is None else zones)
+    ids = (
+        distinct_ids(table, zone_column(table, names, id_column)) if zones is None else zones.index
+    )
+    check_zone_count(len(ids), known_from)
+    rows = place_rows(table, names, id_column, ids, known_from, notes)
+    checks.require_every_zone(rows, known_from)
+    if future is None:
+        return Sources(rows, zones)
+    future = labelled(future, "the table of future values")
+    later = place_rows(future, _found_in(future, names), id_column, ids, known_from, notes)
+    return Sources(rows, zones, later)
+
+
+def _connect(sources: Sources, neighbours: pd.DataFrame | None) -> tuple[Graph, list[str]]:
+    rows, zones = sources.rows, sources.zones
+    if neighbours is None:
+        return graph_from_shapes(zones)
+    if zones is None:
+        checks.refuse_stray_spellings(rows, listed_zones(neighbours, rows.names))
+    known_from = source(rows.table if zones is None else zones)
+    return graph_from_table(neighbours, rows.ids, known_from, rows.names)
+
+
+def _default_covariates(sources: Sources, notes: list[str]) -> list[str]:
+    present = [name for name in DEFAULT_COVARIATES if sources.has(name)]
+    empty = [name for name in present if not sources.has_values(name)]
+    notes.extend(f"{name} is empty, so it was left out of the model." for name in empty)
+    return [name for name in present if name not in empty]
 
 
 def _found_in(table: pd.DataFrame, names: Mapping[str, str]) -> dict[str, str]:

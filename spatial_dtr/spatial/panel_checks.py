@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.errors import InputError, some
-from spatial_dtr.inputs.lookup import find_column, require_column, source
+from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source
+from spatial_dtr.inputs.matching import fold, nearest_id
 from spatial_dtr.inputs.zones import has_shapes
 from spatial_dtr.spatial.panel_columns import Sources
 from spatial_dtr.spatial.panel_rows import MAX_YEAR_GAP, Rows
@@ -16,6 +17,7 @@ OUR_COLUMNS = (
     *("tested", "positive", "prevalence_low", "prevalence_high", "name"),
     *("zone_a", "zone_b", "weight"),
 )
+_STRAYS_CHECKED = 20
 
 
 def require_rows(table: pd.DataFrame) -> None:
@@ -55,6 +57,25 @@ def require_every_zone(rows: Rows, known_from: str) -> None:
         )
 
 
+def refuse_stray_spellings(rows: Rows, listed: set[str]) -> None:
+    """Without zones, a misspelt id would pass for an island: its rows fill a like id's gaps.
+
+    `listed` holds the folded ids that the neighbours table mentions.
+    """
+    present = np.zeros((len(rows.ids), np.ptp(rows.year) + 1), bool)
+    present[rows.zone, rows.year - rows.year.min()] = True
+    partial = np.flatnonzero(present.sum(axis=1) < present.any(axis=0).sum())
+    unlisted = [zone for zone in partial if fold(rows.ids[zone]) not in listed]
+    for zone in unlisted[:_STRAYS_CHECKED]:
+        complements = partial[~present[partial][:, present[zone]].any(axis=1)]
+        if (twin := nearest_id(rows.ids[zone], rows.ids[complements])) is not None:
+            problem = (
+                f", which has no neighbours, and rows only in years that {twin!r} lacks. Correct "
+                "the id or, if it is an island, pair it with itself in the neighbours table."
+            )
+            rows.refuse("zone_id", rows.zone == zone, problem)
+
+
 def observed_years(rows: Rows, observed: np.ndarray, minimum: int, notes: list[str]) -> np.ndarray:
     """The consecutive years from the first to the last in which any row is `observed`."""
     name, years = source(rows.table), np.unique(rows.year[observed])
@@ -65,12 +86,12 @@ def observed_years(rows: Rows, observed: np.ndarray, minimum: int, notes: list[s
             f"{max(minimum, 1)} must have some. Add more years."
         )
     if rows.year.min() < years[0]:
-        notes.append(f"{name}: the history starts in {years[0]}, the first year with prevalence.")
+        notes.append(f"The history starts in {years[0]}, the first year with prevalence.")
     return np.arange(years[0], years[-1] + 1)
 
 
 def note_unobserved(rows: Rows, missing: np.ndarray, years: np.ndarray, notes: list[str]) -> None:
-    name = source(rows.table)
+    name = short_source(rows.table)
     if missing.any():
         notes.append(
             f"{name}: prevalence is missing in {missing.sum():,} of {missing.size:,} zone-years, "
@@ -101,4 +122,4 @@ def check_columns(
             "Check its columns and years, or leave it out."
         )
     if (future.year <= years[-1]).any():
-        notes.append(f"{source(future.table)}: rows up to {years[-1]} were not used.")
+        notes.append(f"{short_source(future.table)}: rows up to {years[-1]} were not used.")

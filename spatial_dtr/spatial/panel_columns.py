@@ -7,7 +7,8 @@ import pandas as pd
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.columns import counts, numbers
-from spatial_dtr.inputs.lookup import find_column, refuse, source
+from spatial_dtr.inputs.lookup import find_column, refuse, short_source, source
+from spatial_dtr.inputs.numerals import is_blank
 from spatial_dtr.spatial.panel_rows import Rows, interpolate
 
 _NO_DATA = (-9999, -99999, -32768)
@@ -29,6 +30,13 @@ class Sources:
     def has(self, name: str) -> bool:
         return self.rows.has(name) or self.zone_column(name) is not None
 
+    def has_values(self, name: str) -> bool:
+        """Whether the column exists and is not empty throughout."""
+        if self.rows.has(name) and not is_blank(self.rows.table[self.rows.column(name)]):
+            return True
+        column = self.zone_column(name)
+        return self.zones is not None and column is not None and not is_blank(self.zones[column])
+
     @property
     def label(self) -> str:
         zones = "" if self.zones is None else f" or {source(self.zones)}"
@@ -40,7 +48,8 @@ def read_coverage(rows: Rows, years: np.ndarray, notes: list[str]) -> np.ndarray
     name, values = source(rows.table), rows.proportions("coverage", notes)
     if (~np.isnan(values) & (rows.year > years[-1])).any():
         notes.append(
-            f"{name}: coverage after {years[-1]}, the last year with prevalence, was not used."
+            f"{short_source(rows.table)}: coverage after {years[-1]}, the last year with "
+            "prevalence, was not used."
         )
     coverage = _history(rows, values, years, "coverage", notes)
     if (absent := np.isnan(coverage[:, 0])).any():
@@ -60,7 +69,7 @@ def _history(
     gaps = np.isnan(grid[:, -len(years) :]) & ~np.isnan(filled)
     if gaps.any():
         notes.append(
-            f"{source(rows.table)}: missing {name} was interpolated within the zone in "
+            f"{short_source(rows.table)}: missing {name} was interpolated within the zone in "
             f"{gaps.sum():,} of {gaps.size:,} zone-years, for {some(rows.ids[gaps.any(axis=1)])}."
         )
     return filled
@@ -74,7 +83,9 @@ def read_population(sources: Sources, notes: list[str]) -> np.ndarray | None:
     if absent.any() and zones is not None and "population" in zones.columns:
         population = np.where(absent, zones["population"].to_numpy(float), population)
         if not absent.all():
-            notes.append(f"Population comes from {source(zones)} for {some(rows.ids[absent])}.")
+            notes.append(
+                f"Population comes from {short_source(zones)} for {some(rows.ids[absent])}."
+            )
     absent = np.isnan(population)
     if absent.all():
         notes.append("No population was given, so every zone counts equally.")
@@ -96,8 +107,8 @@ def _latest_population(rows: Rows, notes: list[str]) -> np.ndarray:
     age = np.argmax(~np.isnan(grid[:, ::-1]), axis=1)
     if age.any():
         notes.append(
-            f"{source(rows.table)}: where population is missing for {span[-1]}, the latest known "
-            f"value was used, from as far back as {span[-1] - age.max()}."
+            f"{short_source(rows.table)}: where population is missing for {span[-1]}, the latest "
+            f"known value was used, from as far back as {span[-1] - age.max()}."
         )
     return grid[np.arange(len(grid)), -1 - age]
 

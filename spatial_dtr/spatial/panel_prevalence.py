@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from spatial_dtr.inputs.columns import counts
-from spatial_dtr.inputs.lookup import source
+from spatial_dtr.inputs.lookup import short_source
 from spatial_dtr.spatial.panel_rows import Rows
 
 CLIP = 0.001
@@ -40,7 +40,7 @@ def read_prevalence(rows: Rows, notes: list[str]) -> Observations:
     clipped = ~counted & ((result.prevalence < CLIP) | (result.prevalence > 1 - CLIP))
     if clipped.any():
         notes.append(
-            f"{source(rows.table)}: prevalence was clipped to between {CLIP} and {1 - CLIP} "
+            f"{short_source(rows.table)}: prevalence was clipped to between {CLIP} and {1 - CLIP} "
             f"for the model in {clipped.sum():,} of {len(clipped):,} rows."
         )
     return result
@@ -81,11 +81,13 @@ def _from_counts(
     yes, no = positive + 0.5, sample - positive + 0.5
     if differing := np.sum(np.abs(positive / sample - reported) > 0.01):
         notes.append(
-            f"{source(rows.table)}: the counts were used where prevalence differs from "
+            f"{short_source(rows.table)}: the counts were used where prevalence differs from "
             f"positive / tested ({differing:,} of {len(tested):,} rows)."
         )
     if nobody := np.sum(tested == 0):
-        notes.append(f"{source(rows.table)}: rows with nobody tested are unobserved ({nobody:,}).")
+        notes.append(
+            f"{short_source(rows.table)}: rows with nobody tested are unobserved ({nobody:,})."
+        )
     return Observations(positive / sample, np.log(yes / no), 1 / yes + 1 / no), ~np.isnan(tested)
 
 
@@ -101,7 +103,7 @@ def _positives(
     implied = np.isnan(positive) & (tested > 0) & ~np.isnan(reported)
     if implied.any():
         notes.append(
-            f"{source(rows.table)}: a missing number positive was taken as prevalence times "
+            f"{short_source(rows.table)}: a missing number positive was taken as prevalence times "
             f"the number tested ({implied.sum():,} of {len(tested):,} rows)."
         )
     return np.where(implied, reported * tested, positive)

@@ -67,7 +67,8 @@ def place_rows(
 ) -> Rows:
     notes.extend(table.attrs.get("notes", ()))
     year = convert.years(table, names.get("year", "year"))
-    zone = locate(table, zone_column(table, names, id_column), ids, known_from, notes)
+    names = {**names, "zone_id": zone_column(table, names, id_column)}
+    zone = locate(table, names["zone_id"], ids, known_from, notes)
     rows = Rows(table, names, ids, zone, year)
     _refuse_duplicates(rows)
     _check_span(rows)

@@ -1,0 +1,128 @@
+import datetime
+
+import openpyxl
+import pytest
+
+from spatial_dtr.errors import InputError
+from spatial_dtr.inputs import columns, tables
+from spatial_dtr.inputs.tables import read_table
+
+CLEAN = "zone_id,year,prevalence\n0042,2020,0.45\nNA,2020,0.125\nÉquateur,2021,0.5\n"
+FRENCH = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN.encode(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": FRENCH.replace("\n", "\r\n").encode("cp1252"),
+    "carriage returns": CLEAN.replace("\n", "\r").encode(),
+    "separator hint": ("sep=;\n" + FRENCH).encode(),
+    "titles": ("Malaria, by zone\nExported, 2022\n\n" + CLEAN).encode(),
+    "padded titles": ("Paludisme, par zone;;\n;;\n" + FRENCH).encode(),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n").encode(),
+    "trailing commas": CLEAN.replace("5\n", "5,,\n").encode(),
+    "spaces": CLEAN.replace(",", " , ").replace("NA", ' "NA"').encode(),
+    "headers": CLEAN.replace("zone_id,year", " Zone ID,YEAR ").encode(),
+    "row names": b",zone_id,year,prevalence\n1,0042,2020,.45\n2,NA,2020,.125\n"
+    + "3,Équateur,2021,.5".encode(),
+}
+
+
+def written(folder, content):
+    path = folder / "table.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def assert_clean(table):
+    assert list(columns.ids(table, "zone_id")) == ["0042", "NA", "Équateur"]
+    assert list(columns.years(table, "year")) == [2020, 2020, 2021]
+    assert list(columns.proportions(table, "prevalence", [])) == [0.45, 0.125, 0.5]
+
+
+@pytest.mark.parametrize("style", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, style):
+    assert_clean(read_table(written(tmp_path, SAVED[style])))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_accent_deep_in_a_large_file_survives(tmp_path, encoding):
+    filler = f"{'x' * 990},1\n" * 6000
+    path = written(tmp_path, f"name,n\n{filler}Ségou,2\n{filler}".encode(encoding))
+    assert read_table(path)["name"].iloc[6000] == "Ségou"
+
+
+def test_utf_8_is_not_garbled_by_odd_characters_nearby(tmp_path):
+    table = read_table(written(tmp_path, "a,b\nÉté,\x1b[32mÉté\x1b[0m\n"))
+    assert table["a"].tolist() == ["Été"]
+
+
+def test_rows_keep_their_line_numbers_and_titles_are_noted(tmp_path):
+    table = read_table(written(tmp_path, 'Title\n\na,b\n1,"two\nlines"\n\nx,y\n'))
+    assert list(table.index) == [4, 7]
+    assert table.attrs["notes"] == ("table.csv: the text above the header on line 3 was skipped.",)
+    with pytest.raises(InputError, match=r"table\.csv, line 7: a is 'x'"):
+        columns.numbers(table.iloc[::-1], "a")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "has no data"),
+        ("a,b\n", "has no data"),
+        ("a,b,c\nx,1,0.5\ny,1,0,5\nz,1,0.5\n", "line 3: the row has 4 cells"),
+        ("a,b,c\nx,1,0,5\ny,1,0,5\n", "line 2: the row has 4 cells"),
+        ('a,b\nx,"1\ny,2\n', "line 2: .* quotation mark"),
+        (b"PK\x03\x04\x00\x00\x81\x8d", "not a text table"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read_table(written(tmp_path, content))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv cannot be read"):
+        read_table(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
+def test_a_file_over_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(tables, limit, 2)
+    with pytest.raises(InputError, match="over the limit"):
+        read_table(written(tmp_path, CLEAN))
+
+
+def test_a_workbook_keeps_what_its_formats_show(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
+    sheet = book.create_sheet("Data")
+    sheet.append(["zone_id", "year", "prevalence (%)"])
+    sheet.append([42, 2020.0, 0.45])
+    sheet.append(["NA", datetime.date(2020, 7, 1), 0.125])
+    sheet.append(["Équateur", "2021", "50 %"])
+    sheet["A2"].number_format = "0000"
+    sheet["C2"].number_format = sheet["C3"].number_format = "0.0%"
+    book.save(path := tmp_path / "book.xlsx")
+    assert_clean(table := read_table(path))
+    assert "sheet 'Data' was read, and not 'Sheet'" in table.attrs["notes"][0]
+    with pytest.raises(InputError, match="no sheet 'Other'"):
+        read_table(path, sheet="Other")
+
+
+def test_text_under_a_workbooks_name_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a readable workbook"):
+        read_table(written(tmp_path, CLEAN).rename(tmp_path / "book.xlsx"))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "header"),
+    [
+        ("user_files/ITNtypes_distributions_2020_2023.csv", 77, "Départements"),
+        ("patients/opt.csv", 823, "V5.PD.avg"),
+        ("patients/NHEFS.csv", 1629, "wt82_71"),
+    ],
+)
+def test_real_files_are_read_whole(shared_data, name, rows, header):
+    table = read_table(shared_data / name)
+    assert len(table) == rows
+    assert header in table.columns
