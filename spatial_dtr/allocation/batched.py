@@ -1,0 +1,179 @@
+"""Solve many programs at once in JAX, with gradients. This is the solver inside the search.
+
+Accelerated projected gradient with a diagonal metric. The gradient is implicit, by conjugate
+gradients on the zones that are between their bounds. Inside, arrays are [zones, batch].
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.sparse.linalg import cg
+
+from spatial_dtr.allocation.program import RIDGE, Program, Terms
+from spatial_dtr.compute import Array
+
+TOLERANCE = 1e-5  # on the objective, relative to the worth of the budget
+MAX_ITERATIONS = 3000
+MAX_PRICE_STEPS = 100
+
+
+class Solution(NamedTuple):
+    coverage: Array  # [batch, zones]
+    price: Array  # [batch] the budget's multiplier, in units of priority
+    converged: Array  # whether every program met the tolerance
+
+
+class _Iterate(NamedTuple):
+    coverage: Array
+    ahead: Array
+    price: Array
+    momentum_age: Array
+    count: Array
+    done: Array
+
+
+def cold_start(program: Program, batch: int) -> Solution:
+    even = jnp.full((batch, len(program.people)), program.budget, program.people.dtype)
+    return Solution(even, jnp.ones_like(even[:, 0]), jnp.array(True))
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(3,))
+def solve(
+    program: Program, terms: Terms, start: Solution, tolerance: float = TOLERANCE
+) -> Solution:
+    """Solve for `terms` of [batch, zones], from `start`. Only `coverage` has a gradient, in `terms`.
+
+    With negative smoothing each iteration is the convex-concave step of the exact solver.
+    """
+    reward, curvature = terms.reward.T, terms.curvature.T
+    metric = _metric(program, terms)
+    step = 1 / metric
+    convex = terms.smoothing >= 0
+
+    def advance(now: _Iterate) -> _Iterate:
+        slope = _hessian_times(program, curvature, terms.smoothing, now.ahead) - reward
+        coverage, price, spent = _project(
+            program, now.ahead - step * slope, step, now.price, tolerance
+        )
+        move, progress = coverage - now.ahead, coverage - now.coverage
+        age = jnp.where(convex & (_sum(metric * move * progress) >= 0), now.momentum_age + 1, 0)
+        # The squared iteration count stands in for the condition number in the bound on the gap.
+        gap = _sum(metric * move**2) * jnp.where(convex, (now.count + 2.0) ** 2, 1 / tolerance**0.5)
+        worth = (jnp.abs(price) * program.budget + RIDGE) * len(coverage)
+        done = now.done | (spent & (gap <= tolerance * worth))
+        ahead = coverage + jnp.maximum(age - 1, 0) / (age + 2) * progress
+        return _Iterate(coverage, ahead, price, age, now.count + 1, done)
+
+    first = jnp.where(convex, start.coverage.T, program.budget)
+    zero = jnp.zeros_like(start.price)
+    end = jax.lax.while_loop(
+        lambda now: ~now.done.all() & (now.count < MAX_ITERATIONS),
+        advance,
+        _Iterate(first, first, start.price, zero, zero[0], zero > 0),
+    )
+    return Solution(end.coverage.T, end.price, end.done.all())
+
+
+def _metric(program: Program, terms: Terms) -> Array:
+    """A diagonal that bounds the Hessian from above."""
+    return terms.curvature.T + 4 * jnp.maximum(terms.smoothing, 0) * program.graph.degree[:, None]
+
+
+def _hessian_times(
+    program: Program, curvature: Array, smoothing: Array | float, columns: Array
+) -> Array:
+    return curvature * columns + 2 * smoothing * program.graph.laplacian(columns)
+
+
+def _sum(columns: Array) -> Array:
+    return jnp.sum(columns, axis=0)
+
+
+class _Bracket(NamedTuple):
+    change: Array
+    low: Array
+    high: Array
+    reach: Array
+    spent: Array
+    stuck: Array
+    count: Array
+
+
+def _project(
+    program: Program, wanted: Array, step: Array, price: Array, tolerance: float
+) -> tuple[Array, Array, Array]:
+    """Clip to the bounds at the price that spends the budget, found by safeguarded Newton steps.
+
+    The unknown is the change in price, which 32 bits resolve far more finely than the price.
+    """
+    people, floor, cap = (
+        values[:, None] for values in (program.people, program.floor, program.cap)
+    )
+    response = people * step
+    at_old_price = wanted - price * response
+    precision = max(0.1 * tolerance, 4 * jnp.finfo(price.dtype).eps)
+    slack = precision * (program.budget + 1e-3) * len(people)
+
+    def at(change: Array) -> Array:
+        return jnp.clip(at_old_price - change * response, floor, cap)
+
+    def improve(now: _Bracket) -> _Bracket:
+        coverage = at(now.change)
+        excess = _sum(people * (coverage - program.budget))
+        slope = _sum(jnp.where((coverage > floor) & (coverage < cap), people * response, 0))
+        low = jnp.where(excess > 0, now.change, now.low)
+        high = jnp.where(excess > 0, now.high, now.change)
+        newton = now.change + jnp.clip(excess / (slope + 1e-30), -now.reach, now.reach)
+        change = jnp.where((newton > low) & (newton < high), newton, (low + high) / 2)
+        spent = jnp.abs(excess) <= slack
+        stuck = spent | (newton == now.change) | (change <= low) | (change >= high)
+        change = jnp.where(stuck, now.change, change)
+        return _Bracket(change, low, high, 2 * now.reach, spent, stuck, now.count + 1)
+
+    zero, no = jnp.zeros_like(price), jnp.zeros_like(price, bool)
+    first = _Bracket(
+        zero, zero - jnp.inf, zero + jnp.inf, jnp.abs(price) / 4 + RIDGE, no, no, zero[0]
+    )
+    end = jax.lax.while_loop(
+        lambda now: ~now.stuck.all() & (now.count < MAX_PRICE_STEPS), improve, first
+    )
+    return at(end.change), price + end.change, end.spent
+
+
+def _forward(
+    program: Program, terms: Terms, start: Solution, tolerance: float
+) -> tuple[Solution, tuple]:
+    solution = solve(program, terms, start, tolerance)
+    return solution, (program, terms, solution.coverage)
+
+
+def _backward(tolerance: float, saved: tuple, cotangent: Solution) -> tuple[None, Terms, None]:
+    program, terms, coverage = saved
+    coverage, curvature = coverage.T, terms.curvature.T
+    free = (coverage > program.floor[:, None]) & (coverage < program.cap[:, None])
+    scale = free * jax.lax.rsqrt(_metric(program, terms))
+    normal = scale * program.people[:, None]
+    normal *= jax.lax.rsqrt(_sum(normal**2) + 1e-30)
+
+    def within_budget(columns: Array) -> Array:
+        return columns - normal * _sum(normal * columns)
+
+    def reduced_hessian(columns: Array) -> Array:
+        inside = within_budget(columns)
+        product = scale * _hessian_times(program, curvature, terms.smoothing, scale * inside)
+        # The identity across the budget keeps rounding errors from growing there.
+        return within_budget(product) + columns - inside
+
+    wanted = scale * cotangent.coverage.T
+    size = jnp.abs(wanted).max() + 1e-30
+    found, _ = cg(
+        reduced_hessian, within_budget(wanted / size), tol=tolerance**0.5, maxiter=MAX_ITERATIONS
+    )
+    adjoint = size * scale * within_budget(found)
+    by_smoothing = -2 * jnp.sum(adjoint * program.graph.laplacian(coverage))
+    return None, Terms(adjoint.T, -(adjoint * coverage).T, by_smoothing), None
+
+
+solve.defvjp(_forward, _backward)

@@ -1,0 +1,58 @@
+"""Sparse sums over neighbours, for batches of JAX arrays."""
+
+from typing import NamedTuple, Self
+
+import jax
+import numpy as np
+from jax.experimental.sparse import BCSR
+from scipy import sparse
+
+from spatial_dtr.compute import Array
+
+
+class Neighbours(NamedTuple):
+    """A symmetric weighted adjacency matrix G in compressed rows, and its row sums."""
+
+    weights: Array
+    columns: Array
+    row_starts: Array
+    degree: Array
+
+    @classmethod
+    def of(cls, adjacency: sparse.csr_array) -> Self:
+        indices = (part.astype(np.int32) for part in (adjacency.indices, adjacency.indptr))
+        return cls(adjacency.data.astype(float), *indices, adjacency.sum(axis=1).astype(float))
+
+    def adjacency(self) -> sparse.csr_array:
+        shape = (len(self.degree), len(self.degree))
+        return sparse.csr_array((self.weights, self.columns, self.row_starts), shape=shape)
+
+    @property
+    def count(self) -> Array:
+        """The diagonal M of the noise precision: the degree, or 1 on an island."""
+        return self.degree + (self.degree == 0)
+
+    def total(self, values: Array) -> jax.Array:
+        """The weighted sum over each zone's neighbours, for `values` [batch, zones]."""
+        return _symmetric_product(self, values.T).T
+
+    def mean(self, values: Array) -> jax.Array:
+        """The mean over neighbours. An island stands in for its own neighbours."""
+        return (self.total(values) + (self.degree == 0) * values) * (1 / self.count)
+
+    def laplacian(self, columns: Array) -> jax.Array:
+        """(M - G) @ `columns`, which is [zones, batch]: the layout that needs no transposing."""
+        return self.degree[:, None] * columns - _symmetric_product(self, columns)
+
+
+def _product(graph: Neighbours, columns: Array) -> jax.Array:
+    parts = graph.weights, graph.columns, graph.row_starts
+    return BCSR(parts, shape=(len(columns), len(columns))) @ columns
+
+
+# G is symmetric, so the gradient is the same fast product instead of a much slower scatter.
+_symmetric_product = jax.custom_vjp(_product)
+_symmetric_product.defvjp(
+    lambda graph, columns: (_product(graph, columns), graph),
+    lambda graph, cotangent: (None, _product(graph, cotangent)),
+)

@@ -1,0 +1,52 @@
+"""Run JAX work in double precision and on every core, without touching global settings."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, wraps
+from typing import ParamSpec, TypeVar
+
+import jax
+import numpy as np
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+Array = jax.Array | np.ndarray
+
+# For outermost functions only. On a CPU this compiles in half the time, and runs no slower.
+compiled = partial(
+    jax.jit,
+    compiler_options={"xla_cpu_use_fusion_emitters": False, "xla_cpu_multi_thread_eigen": False},
+)
+
+
+def double_precision(function: Callable[P, R]) -> Callable[P, R]:
+    """Let `function` use 64-bit arrays. The setting is local to the call and its thread."""
+
+    @wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+        with jax.enable_x64():
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map over threads. Compiled JAX calls release the interpreter lock, so they overlap."""
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        return list(pool.map(double_precision(function), items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def single_precision(tree: T) -> T:
+    """Put a tree of arrays on the device, its floats in 32 bits, which simulate twice as fast."""
+
+    def narrow(leaf: Array | float) -> np.ndarray:
+        values = np.asarray(leaf)
+        return values.astype(np.float32) if values.dtype.kind == "f" else values
+
+    return jax.device_put(jax.tree.map(narrow, tree))
