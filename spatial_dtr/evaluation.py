@@ -1,0 +1,48 @@
+"""The value of a policy on a set of random draws, and paired comparisons on the same draws."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+INTERVAL = (0.05, 0.95)  # every interval that is reported holds 90%
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much better one policy does than another. Positive is better, in either direction."""
+
+    mean: float
+    se: float  # the Monte Carlo error of `mean`
+    low: float  # `low` to `high` holds 90% of the draws
+    high: float
+    chance: float  # the share of draws in which the gain is positive
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A policy's outcome on independent draws, and what it spends."""
+
+    outcomes: np.ndarray = field(repr=False)
+    cost: float
+    direction: Literal["minimise", "maximise"] = "minimise"
+
+    @property
+    def value(self) -> float:
+        return float(self.outcomes.mean())
+
+    @property
+    def se(self) -> float:
+        return _standard_error(self.outcomes)
+
+    def gain_over(self, other: "Evaluation") -> Gain:
+        """The paired difference from a policy that was run on the same draws."""
+        gains = (self.outcomes - other.outcomes) * (1 if self.direction == "maximise" else -1)
+        low, high = np.quantile(gains, INTERVAL).tolist()
+        return Gain(
+            float(gains.mean()), _standard_error(gains), low, high, float(np.mean(gains > 0))
+        )
+
+
+def _standard_error(values: np.ndarray) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values)))
