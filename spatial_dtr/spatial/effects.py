@@ -1,0 +1,121 @@
+"""What nets do under a fitted model: next year, over a campaign cycle, and next door."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import stats
+from scipy.special import expit, logit
+
+from spatial_dtr.allocation.neighbours import Neighbours
+from spatial_dtr.allocation.program import Program
+from spatial_dtr.compute import Array, compiled, double_precision, single_precision
+from spatial_dtr.evaluation import INTERVAL
+from spatial_dtr.spatial.fit import Fit
+from spatial_dtr.spatial.history import mean_level
+from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.policies import simulate_schedule
+from spatial_dtr.spatial.priors import CYCLE_YEARS, EVIDENCE_DEGREES_OF_FREEDOM
+from spatial_dtr.spatial.rollouts import follow_schedule, mean_prevalence
+from spatial_dtr.spatial.worlds import Futures, Worlds
+
+# A posterior this wide, and moved this little, in widths of the prior's interval, learned little.
+UNINFORMED_WIDTH, UNINFORMED_MOVE = 0.75, 0.25
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean and its 90% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, draws: np.ndarray) -> Self:
+        return cls(float(draws.mean()), *np.quantile(draws, INTERVAL).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class NetEffect:
+    """The effect of going from no coverage to full coverage.
+
+    Attributes:
+        next_year: The change in next year's logit prevalence, averaged over zones.
+        by_zone: [zones] its posterior mean.
+        posterior: Draws of the share by which three years of it lower a typical prevalence.
+        prior: The same share at evenly spaced quantiles of the prior; None for the paper model.
+    """
+
+    next_year: Estimate
+    by_zone: np.ndarray
+    posterior: np.ndarray
+    prior: np.ndarray | None
+
+    @property
+    def share_harmful(self) -> float:
+        return float(np.mean(self.by_zone > 0))
+
+    @property
+    def data_said_little(self) -> bool:
+        """Whether the posterior is about as wide as the prior, and in about the same place."""
+        if self.prior is None:
+            return False
+        prior, posterior = Estimate.of(self.prior), Estimate.of(self.posterior)
+        width = prior.high - prior.low
+        wide = posterior.high - posterior.low > UNINFORMED_WIDTH * width
+        return wide and abs(posterior.mean - prior.mean) < UNINFORMED_MOVE * width
+
+
+def net_effect(panel: Panel, fit: Fit) -> NetEffect:
+    worlds = Futures(panel, fit.dynamics, fit.latest, CYCLE_YEARS).calm()
+    none = np.zeros((CYCLE_YEARS, len(panel.ids)))
+    change = simulate_schedule(worlds, none + 1).logit - simulate_schedule(worlds, none).logit
+    change, typical = np.asarray(change, float), mean_level(panel)
+
+    def reduction(logit_change: np.ndarray) -> np.ndarray:
+        return 1 - expit(logit(typical) + logit_change) / typical
+
+    prior = None
+    if fit.model == "extended":
+        spread = stats.t(EVIDENCE_DEGREES_OF_FREEDOM, *fit.evidence.in_logits(typical))
+        prior = reduction(-np.abs(spread.ppf((np.arange(1000) + 0.5) / 1000)))
+    next_year = Estimate.of(change[0].mean(axis=1))
+    return NetEffect(next_year, change[0].mean(axis=0), reduction(change[-1].mean(axis=1)), prior)
+
+
+@double_precision
+def benefits(
+    worlds: Worlds, program: Program, schedule: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The marginal benefit of each zone's first-year coverage, and the part that stays at home.
+
+    Both are [zones], in infected person-years averted for each further person covered.
+    """
+    total, at_home = _gradients(worlds, *single_precision((program, schedule)))
+    per_person = -schedule.size / np.asarray(program.people)
+    return np.asarray(total)[0] * per_person, np.asarray(at_home)[0] * per_person
+
+
+class _Unheard(NamedTuple):
+    """A graph through which no gradient passes from one zone to another."""
+
+    graph: Neighbours
+
+    def mean(self, values: Array) -> Array:
+        return jnp.where(
+            self.graph.degree == 0, values, jax.lax.stop_gradient(self.graph.mean(values))
+        )
+
+
+@compiled
+def _gradients(worlds: Worlds, program: Program, schedule: Array) -> list[Array]:
+    def outcome(coverage: Array, graph: Neighbours) -> Array:
+        return mean_prevalence(
+            program, follow_schedule(worlds._replace(graph=graph), coverage).logit
+        )
+
+    graphs = worlds.graph, cast(Neighbours, _Unheard(worlds.graph))
+    return [jax.grad(outcome)(schedule, graph) for graph in graphs]

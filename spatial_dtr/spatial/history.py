@@ -1,0 +1,69 @@
+"""Turn a panel into the arrays that the model reads."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from spatial_dtr.allocation.neighbours import Neighbours
+from spatial_dtr.spatial.likelihood import History
+from spatial_dtr.spatial.noise import log_determinant_series
+from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.priors import NetEvidence, Typical
+
+# Zones further than this from the mean logit get no further change in their noise scale.
+MAX_LEVEL_GAP = 4.0
+
+
+def history_of(panel: Panel, evidence: NetEvidence) -> History:
+    observed = ~np.isnan(panel.logit.T)
+    logit = filled_logit(panel).T
+    known_error = panel.error_variance.T if panel.error_variance.any() else np.zeros((1, 1))
+    effect = evidence.in_logits(mean_level(panel))
+    return History(
+        logit=logit,
+        observed=observed.astype(float),
+        error_variance=known_error,
+        coverage=panel.coverage.T,
+        covariates=standard_covariates(panel, 0, len(panel.years)),
+        first_level=first_level(panel),
+        graph=Neighbours.of(panel.graph.adjacency),
+        log_determinant=log_determinant_series(panel.graph),
+        typical=Typical(logit.mean(), panel.coverage.mean(), *effect),
+    )
+
+
+def filled_logit(panel: Panel) -> np.ndarray:
+    """[zones, years] with gaps interpolated, and the year's mean for a zone never observed."""
+    by_year = pd.DataFrame(panel.logit.T)
+    if np.isnan(panel.logit).any():
+        by_year = by_year.interpolate(limit_direction="both")
+    values = by_year.to_numpy().T
+    return np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+
+
+def mean_level(panel: Panel) -> float:
+    """The mean prevalence over zones and years."""
+    return float(expit(filled_logit(panel)).mean())
+
+
+def first_level(panel: Panel) -> np.ndarray:
+    """Each zone's first logit, centred. A later one would leak the future into the likelihood."""
+    level = filled_logit(panel)[:, 0]
+    return np.clip(level - level.mean(), -MAX_LEVEL_GAP, MAX_LEVEL_GAP)
+
+
+def column_values(panel: Panel, name: str, first: int, count: int) -> np.ndarray:
+    """[count, zones] from year number `first`. Years not supplied take each zone's past mean."""
+    values = panel.columns[name]
+    usual = values[:, : len(panel.years)].mean(axis=1)
+    years = range(first, first + count)
+    return np.array([values[:, year] if year < values.shape[1] else usual for year in years])
+
+
+def standard_covariates(panel: Panel, first: int, count: int) -> np.ndarray:
+    """[covariates, count, zones], each standardised by its own history."""
+    result = np.zeros((len(panel.covariates), count, len(panel.ids)))
+    for row, name in enumerate(panel.covariates):
+        past = panel.columns[name][:, : len(panel.years)]
+        result[row] = (column_values(panel, name, first, count) - past.mean()) / (past.std() or 1)
+    return result

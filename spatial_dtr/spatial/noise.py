@@ -1,0 +1,82 @@
+"""Spatially correlated noise with precision M - rho G: its density and its draws, both sparse."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.polynomial import Chebyshev
+from scipy import sparse
+from scipy.sparse.linalg import SuperLU, splu
+
+from spatial_dtr.allocation.neighbours import Neighbours
+from spatial_dtr.compute import Array
+from spatial_dtr.inputs.graph import Graph
+from spatial_dtr.spatial.dynamics import Dynamics, noise_scale
+
+MAX_CORRELATION = 0.999
+
+# log|M - rho G| is smooth in log(1 - rho). The domain overhangs the allowed range at both ends.
+_DOMAIN = (np.log1p(-MAX_CORRELATION) - 0.01, 0.01)
+_DEGREE = 23
+
+
+def log_determinant_series(graph: Graph) -> np.ndarray:
+    """Chebyshev coefficients for `log_determinant`, from one sparse factorisation a node."""
+    field = Field(graph)
+
+    def exact(nodes: np.ndarray) -> list[float]:
+        return [np.log(field.factorise(rho).U.diagonal()).sum() for rho in -np.expm1(nodes)]
+
+    return Chebyshev.interpolate(exact, _DEGREE, _DOMAIN).coef
+
+
+def log_determinant(series: Array, correlation: Array) -> jax.Array:
+    low, high = _DOMAIN
+    angle = jnp.arccos((2 * jnp.log1p(-correlation) - low - high) / (high - low))
+    return jnp.cos(angle[..., None] * jnp.arange(len(series))) @ series
+
+
+def precision_times(graph: Neighbours, correlation: Array, values: Array) -> Array:
+    return graph.count * values - correlation * graph.total(values)
+
+
+class Field:
+    """Exact draws from N(0, (M - rho G)^-1)."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.adjacency = graph.adjacency.tocsc()
+        self.degree = graph.degree
+        self.count = self.degree + (self.degree == 0)
+        self.incidence = sparse.csr_array(
+            (
+                np.outer(np.sqrt(graph.weights), [1, -1]).ravel(),
+                (graph.pairs.ravel(), np.repeat(np.arange(len(graph.pairs)), 2)),
+            ),
+            shape=(graph.size, len(graph.pairs)),
+        )
+
+    def factorise(self, correlation: float) -> SuperLU:
+        precision = sparse.diags_array(self.count, format="csc") - correlation * self.adjacency
+        return splu(
+            precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
+
+    def draw(self, correlation: float, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[zones, count] draws: noise whose covariance is the precision, solved through it."""
+        zones, edges = self.incidence.shape
+        by_zone = np.sqrt(self.count - correlation * self.degree)[:, None]
+        noise = by_zone * rng.standard_normal((zones, count))
+        noise += np.sqrt(correlation) * (self.incidence @ rng.standard_normal((edges, count)))
+        return self.factorise(correlation).solve(noise)
+
+
+def draw_shocks(
+    dynamics: Dynamics,
+    field: Field,
+    first_level: np.ndarray,
+    shape: tuple[int, ...],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """[*shape, zones] independent years of spatial noise, each with its countrywide shock."""
+    spatial = field.draw(float(dynamics.spatial_correlation), int(np.prod(shape)), rng)
+    common = dynamics.year_noise * rng.standard_normal((*shape, 1))
+    return np.asarray(spatial.T.reshape(*shape, -1) * noise_scale(dynamics, first_level) + common)

@@ -1,0 +1,161 @@
+"""The two models, as NumPyro priors over the same `Dynamics`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from numpyro import sample
+from scipy.special import logit
+
+from spatial_dtr.compute import Array
+from spatial_dtr.errors import InputError
+from spatial_dtr.spatial.dynamics import Dynamics
+from spatial_dtr.spatial.noise import MAX_CORRELATION
+
+# The evidence gives a total effect, read here as that of one campaign cycle of full coverage.
+CYCLE_YEARS = 3
+EVIDENCE_DEGREES_OF_FREEDOM = 4
+
+
+@dataclass(frozen=True)
+class NetEvidence:
+    """The share by which using nets lowers prevalence, with its 95% interval.
+
+    The default is from Lim et al., PLoS Medicine 2011.
+    """
+
+    reduction: float = 0.24
+    low: float = 0.01
+    high: float = 0.42
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.low < self.reduction < self.high < 1:
+            raise InputError(
+                f"The net effect prior is {self.reduction} ({self.low} to {self.high}). Give "
+                "three shares with 0 <= low < reduction < high < 1, such as 0.24,0.01,0.42."
+            )
+
+    def in_logits(self, prevalence: float) -> tuple[float, float]:
+        """The centre and scale of the fall in logit prevalence, starting from `prevalence`."""
+        shares = np.array([self.reduction, self.low, self.high])
+        centre, low, high = logit(prevalence) - logit(prevalence * (1 - shares))
+        return centre, (high - low) / (2 * 1.96)
+
+
+class Typical(NamedTuple):
+    """What the priors are centred on."""
+
+    logit: Array | float
+    coverage: Array | float
+    effect_centre: Array | float
+    effect_scale: Array | float
+
+
+def paper(typical: Typical, covariates: int) -> Dynamics:
+    """Guan, Reich and Laber (2022), with vague priors."""
+    vague = dist.Normal(0.0, 3.0)
+    return Dynamics(
+        intercept=sample("intercept", vague),
+        covariates=sample("covariates", vague.expand([covariates])),
+        own=sample("own", vague),
+        neighbours=sample("neighbours", vague),
+        net=sample("net", vague),
+        net_covariates=sample("net_covariates", vague.expand([covariates])),
+        net_own=sample("net_own", vague),
+        net_neighbours=sample("net_neighbours", vague),
+        **_noise(),
+    )
+
+
+def extended(typical: Typical, covariates: int) -> Dynamics:
+    """The published terms, bounded so that nets cannot harm, plus a level shift and momentum.
+
+    Persistence and spillover are non-negative and add up to less than 1, at no coverage and at
+    full coverage. The transition is then increasing in last year's prevalence, decreasing in
+    coverage, and never expands.
+    """
+    persistence = _normal("persistence_logit", 4.0, 1.5)
+    spillover = _normal("spillover_logit", -3.0, 1.5)
+    own, neighbours = _split(persistence, spillover)
+
+    total = -_total_effect(typical)
+    lasting_share = jax.nn.sigmoid(_normal("lasting_logit", 0.0, 2.0))
+    carry = jax.nn.sigmoid(_normal("carry_logit", -0.5, 1.0))
+    delay = jax.nn.sigmoid(_normal("delay_logit", -1.0, 1.0))
+    lasting = total * lasting_share / sum((own + neighbours) ** k for k in range(CYCLE_YEARS))
+    shift = (
+        total
+        * (1 - lasting_share)
+        / (1 - carry ** (CYCLE_YEARS - 1) * (carry + delay * (1 - carry)))
+    )
+    modifiers = _normal("effect_modifiers", 0.0, 0.2, covariates)
+    covered_own, covered_neighbours = _split(
+        persistence + lasting * _normal("persistence_change", 0.0, 1.5),
+        spillover + lasting * _normal("spillover_change", 0.0, 1.5),
+    )
+
+    # The sampled drift and slopes hold at typical coverage and prevalence, where data fix them best.
+    base = typical.logit - shift * typical.coverage
+    drift = 0.05 * sample("drift", dist.StudentT(3.0))
+    slopes = 0.05 * sample("slopes", dist.StudentT(3.0).expand([covariates]))
+    first, second = (
+        jnp.tanh(_normal("first_lag", 0.5, 0.7)),
+        jnp.tanh(_normal("second_lag", 0.0, 0.4)),
+    )
+    return Dynamics(
+        intercept=drift + (1 - own - neighbours) * base - lasting * typical.coverage,
+        covariates=slopes - lasting * modifiers * typical.coverage,
+        own=own,
+        neighbours=neighbours,
+        net=lasting - (covered_own + covered_neighbours - own - neighbours) * base,
+        net_covariates=lasting * modifiers,
+        net_own=covered_own - own,
+        net_neighbours=covered_neighbours - neighbours,
+        net_ceiling=0.0,
+        shift=shift,
+        shift_covariates=shift * modifiers,
+        shift_carry=carry,
+        shift_delay=delay,
+        momentum=first * (1 - second),
+        earlier_momentum=second,
+        year_noise=jnp.exp(_normal("log_year_noise", -2.5, 1.0)),
+        noise_by_level=_normal("noise_by_level", 0.0, 0.3),
+        zone_noise=jnp.exp(_normal("log_zone_noise", -2.0, 1.0)),
+        **_noise(),
+    )
+
+
+Prior = Callable[[Typical, int], Dynamics]
+MODELS: dict[str, Prior] = {"extended": extended, "paper": paper}
+
+
+def correlation(name: str) -> Array:
+    return MAX_CORRELATION * sample(name, dist.Uniform())
+
+
+def _total_effect(typical: Typical) -> Array:
+    """Positive and heavy-tailed, so that clear data can overrule the evidence."""
+    spread = dist.StudentT(EVIDENCE_DEGREES_OF_FREEDOM, typical.effect_centre, typical.effect_scale)
+    return sample("fall_in_logit", dist.FoldedDistribution(spread))
+
+
+def _noise() -> dict[str, Array]:
+    return {
+        "noise": 0.2 * sample("noise_in_fifths", dist.HalfCauchy()),
+        "spatial_correlation": correlation("correlation"),
+        "observation_noise": 0.05 * sample("error_in_twentieths", dist.HalfCauchy()),
+    }
+
+
+def _normal(name: str, centre: float, scale: float, *shape: int) -> Array:
+    """A normal variable whose site is standard, so that the sampler starts at its centre."""
+    return centre + scale * sample(name, dist.Normal().expand(shape))
+
+
+def _split(persistence: Array, spillover: Array) -> tuple[Array, Array]:
+    total, share = jax.nn.sigmoid(persistence), jax.nn.sigmoid(spillover)
+    return total * (1 - share), total * share

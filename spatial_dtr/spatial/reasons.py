@@ -1,0 +1,71 @@
+"""Why each zone gets what it gets, and how sure that is."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from spatial_dtr.evaluation import INTERVAL
+from spatial_dtr.spatial import effects
+from spatial_dtr.spatial.features import label
+from spatial_dtr.spatial.history import filled_logit
+from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.policies import ScorePolicy
+from spatial_dtr.spatial.worlds import Worlds
+
+CONTRIBUTION_PREFIX = "from_"
+
+
+def weight_table(score: ScorePolicy, repeats: list[ScorePolicy]) -> pd.DataFrame:
+    """By feature: its `weight`, and that as a share of unit length, with a 90% interval.
+
+    Scaling all weights leaves the ranking alone, so only `relative` compares across draws.
+    """
+    index = pd.Index([label(feature) for feature in score.score.features], name="feature")
+    table = pd.DataFrame({"weight": score.score.weights, "relative": _unit_length(score)}, index)
+    if repeats:
+        table["low"], table["high"] = np.quantile(
+            list(map(_unit_length, repeats)), INTERVAL, axis=0
+        )
+    return table
+
+
+def by_zone(
+    panel: Panel,
+    score: ScorePolicy,
+    repeats: list[ScorePolicy],
+    worlds: Worlds,
+    schedule: np.ndarray,
+    effect: effects.NetEffect,
+) -> pd.DataFrame:
+    """One row for each zone, about the first year. `Plan.reasons` lists the columns."""
+    contributions = score.contributions(panel)
+    benefit, at_home = effects.benefits(worlds, score.setting.program, schedule)
+    spillover = np.divide(benefit - at_home, benefit, np.zeros_like(benefit), where=benefit != 0)
+    columns = {
+        "name": panel.names,
+        "population": panel.population,
+        "prevalence_now": expit(filled_logit(panel)[:, -1]),
+        "coverage_now": panel.coverage[:, -1],
+        "coverage": schedule[0],
+        "chance_funded": _chance_funded(panel, repeats) if repeats else None,
+        "net_effect": effect.by_zone,
+        "benefit": benefit,
+        "spillover_share": spillover,
+        "score": contributions.sum(axis=0),
+    }
+    for feature, values in zip(score.score.features, contributions, strict=True):
+        columns[CONTRIBUTION_PREFIX + label(feature)] = values
+    known = {name: values for name, values in columns.items() if values is not None}
+    return pd.DataFrame(known, panel.ids.rename("zone_id"))
+
+
+def _chance_funded(panel: Panel, repeats: list[ScorePolicy]) -> np.ndarray:
+    """Funded means lifted more than halfway from the floor to the budget's mean coverage."""
+    limits = repeats[0].setting.limits
+    threshold = (limits.floor + limits.budget) / 2 + 1e-9
+    return np.mean([policy.allocate(panel) > threshold for policy in repeats], axis=0)
+
+
+def _unit_length(policy: ScorePolicy) -> np.ndarray:
+    weights = np.asarray(policy.score.weights)
+    return weights / (np.linalg.norm(weights) or 1.0)

@@ -1,0 +1,210 @@
+"""Hamiltonian Monte Carlo in tuned coordinates, run until the chains have mixed."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpyro.infer.hmc import hmc
+from numpyro.infer.util import ParamInfo
+
+from spatial_dtr.compute import Array, compiled, double_precision, parallel_map
+from spatial_dtr.mixing import Mixing
+from spatial_dtr.progress import Progress
+from spatial_dtr.spatial import tuning
+from spatial_dtr.spatial.dynamics import Dynamics
+from spatial_dtr.spatial.likelihood import History, Latest
+from spatial_dtr.spatial.posterior import Point, Target, energy, evaluate, parameter_names
+from spatial_dtr.spatial.priors import Prior
+
+CHAINS = 4
+WARM_UP = (15, 25, 40)  # iterations between re-tunings
+BLOCK = 250  # iterations of each chain between checks
+THINNING = 2
+ACCEPTANCE = 0.8
+MAX_LEAPFROGS = 200
+STAGE = "Fitting the model"
+
+
+class Draw(NamedTuple):
+    """The parts of `Implied` that are kept from every draw."""
+
+    dynamics: Dynamics
+    latest: Latest
+
+
+class Block(NamedTuple):
+    """A run of one chain."""
+
+    parameters: np.ndarray  # [iterations, parameters]
+    draws: list[Draw]
+    means: np.ndarray  # [2 * years - 1, zones] mean errors, then mean shocks
+    visited: list[Point]  # halfway and last
+    step: float
+
+
+class Samples(NamedTuple):
+    draws: Draw  # leaves are [chains, draws, ...]
+    error: np.ndarray  # [years, zones] mean of true less observed logits
+    shocks: np.ndarray  # [years - 1, zones] mean of the scaled shocks
+    mixing: Mixing
+
+
+@double_precision
+def sample(
+    prior: Prior, history: History, seed: int, max_blocks: int, progress: Progress
+) -> Samples:
+    """Run blocks until all of them, or else the later half, have mixed; or raise with the reason."""
+    names = parameter_names(prior, len(history.covariates))
+    progress(STAGE, 0, len(WARM_UP) + 2)
+    chains = _Chains.start(prior, history, len(names), np.random.default_rng(seed))
+    for done, iterations in enumerate(WARM_UP):
+        progress(STAGE, done + 1, len(WARM_UP) + 2)
+        latest = chains.run(iterations, adapt=True)
+        chains.retune(latest, widen=done > 0)
+
+    blocks: list[list[Block]] = []
+    for count in range(1, max_blocks + 1):
+        progress(STAGE, len(WARM_UP) + count, len(WARM_UP) + count + 1)
+        blocks.append(chains.run(BLOCK, adapt=False))
+        options = [
+            (Mixing.of(_parameters(kept), names), kept) for kept in (blocks, blocks[count // 2 :])
+        ]
+        mixing, kept = min(options, key=lambda option: option[0].shortfall)
+        if mixing.shortfall <= 1:
+            break
+        if count.bit_count() == 1 and mixing.max_rhat > 1.05:
+            chains.retune(blocks[-1], widen=True)
+            chains.run(WARM_UP[1], adapt=True)
+    mixing.require_usable("Add years or zones, drop a covariate, or allow more with --max-draws.")
+    progress(STAGE, 1, 1)
+    return _collect(kept, len(history.logit), mixing)
+
+
+@dataclass
+class _Chains:
+    prior: Prior
+    target: Target
+    points: list[Point]
+    scale: np.ndarray  # parameters = scale @ position
+    step: float
+    length: float
+    rng: np.random.Generator
+
+    @classmethod
+    def start(
+        cls, prior: Prior, history: History, size: int, rng: np.random.Generator
+    ) -> "_Chains":
+        target = jax.device_put(tuning.untuned(history))
+        _compile(prior, target, Point(np.zeros(size), np.zeros(history.logit.shape)))
+        target, centre = tuning.locate(prior, target, size, rng)
+        points = [Point(centre, rng.standard_normal(history.logit.shape)) for _ in range(CHAINS)]
+        scale = tuning.conditional_scale(prior, target, points)
+        points = [Point(centre + scale @ rng.normal(0, 2, size), latent) for _, latent in points]
+        return cls(prior, target, points, scale, (size + history.logit.size) ** -0.25, 3.0, rng)
+
+    def run(self, iterations: int, adapt: bool) -> list[Block]:
+        jobs = zip(self.points, self.rng.spawn(CHAINS), strict=True)
+        blocks = parallel_map(lambda job: self._run_one(*job, iterations, adapt), jobs)
+        self.points = [block.visited[-1] for block in blocks]
+        self.step = float(np.exp(np.mean(np.log([block.step for block in blocks]))))
+        return blocks
+
+    def retune(self, blocks: list[Block], widen: bool) -> None:
+        draws = np.concatenate([block.parameters[len(block.parameters) // 3 :] for block in blocks])
+        target = tuning.recentre(self.prior, self.target, draws.mean(axis=0))
+        carry_over = partial(tuning.carry_over, self.prior, self.target, target)
+        visited = [carry_over(point) for block in blocks for point in block.visited]
+        self.target, self.points = target, visited[1::2]
+        self.scale = tuning.conditional_scale(self.prior, target, visited)
+        if widen:
+            self.scale, stretch = tuning.widen(self.scale, draws)
+            self.length = 2.5 * min(stretch, 4)
+
+    def _run_one(
+        self, point: Point, rng: np.random.Generator, iterations: int, adapt: bool
+    ) -> Block:
+        state, scale = self._enter(point), jax.device_put(self.scale)
+        steps, path, draws, visited = [self.step], [], [], []
+        means = np.zeros((2 * len(point.latent) - 1, point.latent.shape[1]))
+        for iteration in range(iterations):
+            # Random steps and lengths avoid resonance, and free a chain that meets a steep wall.
+            step = steps[-1] * rng.uniform(0.5, 1.25)
+            length = min(self.length * rng.uniform(0.3, 1.0), MAX_LEAPFROGS * step)
+            settings = np.array([step, length]), rng.integers(2**31)
+            state, acceptance = _transition(self.prior, self.target, scale, state, *settings)
+            point = _point(self.scale, np.asarray(state.z), point.latent.shape)
+            path.append(point.parameters)
+            if adapt:
+                gain = 2 / (iteration + 3) ** 0.6
+                steps.append(steps[-1] * np.exp(gain * (float(acceptance) - ACCEPTANCE)))
+            elif iteration % THINNING == 0:
+                implied = evaluate(self.prior, self.target, point)[2]
+                draws.append(jax.tree.map(np.asarray, Draw(implied.dynamics, implied.latest)))
+                means += np.vstack([implied.error, implied.shocks]) * THINNING / iterations
+            if iteration in (iterations // 2, iterations - 1):
+                visited.append(point)
+        settled = np.exp(np.mean(np.log(steps[len(steps) // 2 :])))
+        return Block(np.array(path), draws, means, visited, settled)
+
+    def _enter(self, point: Point) -> ParamInfo:
+        value, gradient, _ = evaluate(self.prior, self.target, point)
+        position = np.append(np.linalg.solve(self.scale, point.parameters), point.latent)
+        slope = np.append(self.scale.T @ np.asarray(gradient.parameters), gradient.latent)
+        return ParamInfo(position, np.asarray(value), slope)
+
+
+def _point(scale: Array, position: Array, shape: tuple[int, ...]) -> Point:
+    return Point(scale @ position[: len(scale)], position[len(scale) :].reshape(shape))
+
+
+@partial(compiled, static_argnums=0)
+def _transition(
+    prior: Prior,
+    target: Target,
+    scale: Array,
+    state: ParamInfo,
+    step_and_length: Array,
+    seed: Array,
+) -> tuple[ParamInfo, Array]:
+    initialise, advance = hmc(
+        lambda position: energy(prior, target, _point(scale, position, target.history.logit.shape))[
+            0
+        ],
+        algo="HMC",
+    )
+    step, length = step_and_length
+    fixed = {"adapt_step_size": False, "adapt_mass_matrix": False}
+    start = initialise(
+        state, 0, step, trajectory_length=length, rng_key=jax.random.key(seed), **fixed
+    )
+    end = advance(start)
+    return ParamInfo(end.z, end.potential_energy, end.z_grad), end.accept_prob
+
+
+def _compile(prior: Prior, target: Target, point: Point) -> None:
+    """Compile the gradient and the transition at the same time."""
+    position = np.append(point.parameters, point.latent)
+    state, scale = ParamInfo(position, np.zeros(()), position), np.eye(len(point.parameters))
+    calls = [
+        partial(_transition, prior, target, scale, state, np.ones(2), np.int64(0)),
+        partial(evaluate, prior, target, point),
+    ]
+    parallel_map(lambda call: call(), calls)
+
+
+def _parameters(blocks: list[list[Block]]) -> np.ndarray:
+    return np.concatenate([[chain.parameters for chain in block] for block in blocks], axis=1)
+
+
+def _collect(blocks: list[list[Block]], years: int, mixing: Mixing) -> Samples:
+    """Thin the blocks to the size of one."""
+    by_chain = [
+        [draw for block in chain for draw in block.draws][:: len(blocks)]
+        for chain in zip(*blocks, strict=True)
+    ]
+    stacked = [jax.tree.map(lambda *leaves: np.stack(leaves), *draws) for draws in by_chain]
+    draws = jax.tree.map(lambda *leaves: np.stack(leaves), *stacked)
+    means = np.mean([chain.means for block in blocks for chain in block], axis=0)
+    return Samples(draws, means[:years], means[years:], mixing)

@@ -1,0 +1,120 @@
+"""Learn the weights and smoothing of a priority score."""
+
+from dataclasses import dataclass, replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from spatial_dtr import search
+from spatial_dtr.allocation.program import Program
+from spatial_dtr.compute import Array, compiled, double_precision, parallel_map, single_precision
+from spatial_dtr.progress import Progress, silent
+from spatial_dtr.spatial.features import Score, Seen
+from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.policies import ScorePolicy
+from spatial_dtr.spatial.rollouts import follow_score, mean_prevalence
+from spatial_dtr.spatial.worlds import Futures, Worlds
+
+SMOOTHING_RANGE = (0.0, 1.0)
+# Smoothing is searched as asinh(s / SMOOTHING_UNIT): like a logarithm, but through 0.
+SMOOTHING_UNIT = 1e-3
+# With the linear utility only the ranking matters. The quadratic one needs a wide range to rank.
+WEIGHT_BOUNDS = {"linear": 1.0, "quadratic": 4.0}
+# Noise averages out over zones, so larger countries need fewer rollouts for the same error.
+ZONE_ROLLOUTS, LEAST_PAIRS, MOST_PAIRS = 16_000, 16, 100
+REPEAT_EVALUATIONS = 15
+
+
+def search_pairs(zones: int) -> int:
+    """How many mirrored pairs of futures one value in the search is averaged over."""
+    return int(np.clip(ZONE_ROLLOUTS // (2 * zones), LEAST_PAIRS, MOST_PAIRS))
+
+
+@dataclass(frozen=True)
+class ScoreSearch:
+    """The search over the weights of `template`, then its transformed smoothing."""
+
+    template: ScorePolicy
+    panel: Panel
+    smoothing_range: tuple[float, float] = SMOOTHING_RANGE
+
+    def objective(self, worlds: Worlds) -> search.Objective:
+        setting, score = self.template.setting, self.template.score
+        fixed = single_precision(
+            (setting.program, score, setting.seen(self.panel, len(worlds.shocks)))
+        )
+
+        @double_precision
+        def value(parameters: np.ndarray) -> float:
+            return float(_value(parameters.astype(np.float32), worlds, *fixed))
+
+        @double_precision
+        def value_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            result, gradient = _value_and_gradient(parameters.astype(np.float32), worlds, *fixed)
+            return float(result), np.nan_to_num(np.asarray(gradient, float), posinf=0, neginf=0)
+
+        bound = np.full(len(score.weights), WEIGHT_BOUNDS[setting.limits.utility])
+        low, high = np.arcsinh(np.array(self.smoothing_range) / SMOOTHING_UNIT)
+        return search.Objective(
+            value, value_and_gradient, np.append(-bound, low), np.append(bound, high)
+        )
+
+    def learn(
+        self,
+        worlds: Worlds,
+        effort: search.Effort,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+    ) -> ScorePolicy:
+        objective, even = self.objective(worlds), self._gentle(0 * self.template.score.weights)
+        progress(search.STAGE, 0, 1)
+        if effort.gradient_starts:  # compile both at once
+            parallel_map(lambda call: call(even), [objective.value_and_gradient, objective.value])
+        highest_first = self._gentle(
+            [feature == ("prevalence",) for feature in self.template.score.features]
+        )
+        found = search.minimise(objective, effort, rng, [even, highest_first], progress)
+        return self.policy(found.parameters)
+
+    def repeat_for_draws(
+        self,
+        best: ScorePolicy,
+        futures: Futures,
+        draws: np.ndarray,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> list[ScorePolicy]:
+        """The best score if each of the posterior `draws` were the truth."""
+        pairs, finished = search_pairs(len(self.panel.ids)), []
+        # A sharp allocation has almost no gradient, so each search starts from a gentler one.
+        start = self._gentle(np.asarray(best.score.weights) / 4)
+
+        def repeat(job: tuple[int, np.random.Generator]) -> ScorePolicy:
+            worlds = futures.draw([job[0]], job[1], repeats=pairs, mirrored=True)
+            found = search.refine(self.objective(worlds), start, REPEAT_EVALUATIONS)
+            finished.append(job)
+            progress("Repeating it over the posterior", len(finished), len(draws))
+            return self.policy(found.parameters)
+
+        return parallel_map(repeat, zip(draws, rng.spawn(len(draws)), strict=True))
+
+    def policy(self, parameters: np.ndarray) -> ScorePolicy:
+        smoothing = np.clip(SMOOTHING_UNIT * np.sinh(parameters[-1]), *self.smoothing_range)
+        return self.template.weighted(parameters[:-1], float(smoothing))
+
+    def _gentle(self, weights: Array | list[bool]) -> np.ndarray:
+        return np.append(weights, np.arcsinh(np.clip(0.02, *self.smoothing_range) / SMOOTHING_UNIT))
+
+
+def _outcome(
+    parameters: Array, worlds: Worlds, program: Program, score: Score, start: Seen
+) -> Array:
+    score = replace(
+        score, weights=parameters[:-1], smoothing=SMOOTHING_UNIT * jnp.sinh(parameters[-1])
+    )
+    return mean_prevalence(program, follow_score(worlds, program, score, start).logit)
+
+
+_value = compiled(_outcome)
+_value_and_gradient = compiled(jax.value_and_grad(_outcome))

@@ -1,0 +1,119 @@
+"""What a spatial policy remembers of the country and the limits that it was made for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.allocation.program import Program, Utility
+from spatial_dtr.inputs.graph import Graph
+from spatial_dtr.spatial.features import Seen
+from spatial_dtr.spatial.history import column_values, filled_logit
+from spatial_dtr.spatial.panel import Panel, rebuild_panel
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Shares from 0 to 1. `budget` is mean coverage, weighted by population where there is one."""
+
+    budget: float
+    floor: float
+    cap: float
+    utility: Utility
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """`usual` holds each column's mean by zone, and `foreseen` its supplied future values."""
+
+    ids: Sequence[str]
+    graph: Graph
+    population: np.ndarray | None
+    limits: Limits
+    first_year: int
+    usual: Mapping[str, np.ndarray]  # [zones]
+    foreseen: Mapping[str, np.ndarray]  # [years from `first_year`, zones]
+    id_column: str
+    column_names: Mapping[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        panel: Panel,
+        limits: Limits,
+        id_column: str = "id",
+        column_names: Mapping[str, str] | None = None,
+    ) -> Self:
+        past = len(panel.years)
+        return cls(
+            ids=list(panel.ids),
+            graph=panel.graph,
+            population=panel.population,
+            limits=limits,
+            first_year=int(panel.years[-1]) + 1,
+            usual={name: values[:, :past].mean(axis=1) for name, values in panel.columns.items()},
+            foreseen={name: values[:, past:].T for name, values in panel.columns.items()},
+            id_column=id_column,
+            column_names=dict(column_names or {}),
+        )
+
+    @cached_property
+    def program(self) -> Program:
+        return Program.compile(
+            self.graph.adjacency, population=self.population, **asdict(self.limits)
+        )
+
+    def read(self, table: pd.DataFrame) -> tuple[Panel, Self]:
+        """A later history of the same zones, and this setting with its latest populations."""
+        panel = rebuild_panel(
+            table,
+            self.ids,
+            self.graph,
+            id_column=self.id_column,
+            columns=self.column_names,
+            optional=list(self.usual),
+        )
+        if self.population is None or panel.population is None:
+            return panel, self
+        return panel, replace(self, population=panel.population)
+
+    def seen(self, panel: Panel, years: int) -> Seen:
+        """The latest reports, with columns [years, 1, zones] for the years after `panel`."""
+        logit = filled_logit(panel).T
+        columns = {
+            name: np.array([self._column(panel, name, ahead) for ahead in range(years)])[:, None]
+            for name in self.usual
+        }
+        return Seen(logit[-1:], logit[-2:][:1], columns)
+
+    def _column(self, panel: Panel, name: str, ahead: int) -> np.ndarray:
+        """The panel's value for that year, else one foreseen, else the zone's mean."""
+        number = len(panel.years) + ahead
+        since_first = int(panel.years[0]) + number - self.first_year
+        in_panel = name in panel.columns
+        if 0 <= since_first < len(self.foreseen[name]) and not (
+            in_panel and number < panel.columns[name].shape[1]
+        ):
+            return self.foreseen[name][since_first]
+        return column_values(panel, name, number, 1)[0] if in_panel else self.usual[name]
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        graph, population = data["graph"], data["population"]
+        pairs = np.array(graph["pairs"], int).reshape(-1, 2)
+        arrays = {
+            key: {name: np.array(values, float) for name, values in data[key].items()}
+            for key in ("usual", "foreseen")
+        }
+        parts = {
+            "graph": Graph(graph["size"], pairs, np.array(graph["weights"], float)),
+            "population": None if population is None else np.array(population, float),
+            "limits": Limits(**data["limits"]),
+        }
+        return cls(**data | arrays | parts)
