@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+import spatial_dtr
+
 
 @pytest.fixture(scope="session")
 def shared_data():
@@ -9,3 +11,21 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def small_country():
+    """The zones and the panel of a synthetic country."""
+    return spatial_dtr.demo_data(zones=40, years=9, seed=3)
+
+
+@pytest.fixture(scope="session")
+def small_plan(small_country):
+    zones, panel = small_country
+    return spatial_dtr.plan(panel, zones, weight_draws=8, synthetic=True)
+
+
+@pytest.fixture(scope="session")
+def small_backtest(small_country):
+    zones, panel = small_country
+    return spatial_dtr.backtest(panel, zones, synthetic=True)

@@ -38,7 +38,9 @@ class Dynamics(NamedTuple):
     shift_delay: Coefficient = 0.0  # weight of last year's coverage
     momentum: Coefficient = 0.0
     earlier_momentum: Coefficient = 0.0
-    year_noise: Coefficient = 0.0  # sd of the shock that hits every zone
+    country_momentum: Coefficient = 0.0  # what the mean over zones has on top of `momentum`
+    earlier_country_momentum: Coefficient = 0.0
+    year_noise: Coefficient | None = None  # sd of the shock that hits every zone
     noise_by_level: Coefficient = 0.0  # change in log noise per logit of a zone's first level
     zone_noise: Coefficient = 0.0  # sd of lasting zone differences, relative to a year's shock
 
@@ -109,7 +111,12 @@ def next_shift(dynamics: Dynamics, shift: Array, target: Array) -> Array:
 
 def carried_disturbance(dynamics: Dynamics, last: Array, earlier: Array) -> Array:
     """Momentum. It carries only what nets did not cause, so it cannot turn their effect round."""
-    return dynamics.momentum * last + dynamics.earlier_momentum * earlier
+    return (
+        dynamics.momentum * last
+        + dynamics.earlier_momentum * earlier
+        + dynamics.country_momentum * last.mean(axis=-1, keepdims=True)
+        + dynamics.earlier_country_momentum * earlier.mean(axis=-1, keepdims=True)
+    )
 
 
 def noise_scale(dynamics: Dynamics, first_level: Array) -> Array:

@@ -47,7 +47,8 @@ class Precisions(NamedTuple):
 def precisions(dynamics: Dynamics, start: Start, history: History) -> Precisions:
     units = jnp.eye(len(history.logit))
     own = dynamics.own + dynamics.net_own * history.typical.coverage
-    surprise, weight = without_momentum(dynamics, units[1:] - own * units[:-1])
+    alone = dynamics._replace(country_momentum=0.0, earlier_country_momentum=0.0)
+    surprise, weight = without_momentum(alone, units[1:] - own * units[:-1])
     shocks = surprise * weight
     pooled = dynamics.zone_noise * (weight.T @ shocks)
     temporal = (

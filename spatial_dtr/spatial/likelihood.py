@@ -89,18 +89,23 @@ def process(
     pooled = year_weight[:, 0] @ shocks
     first = (logit[0] - start.level) / start.noise
 
-    # One sparse product serves every quadratic form: the years, then pooled, common and first.
-    rows = jnp.vstack([shocks, pooled, dynamics.year_noise / zone_scale, first])
+    # One sparse product serves every quadratic form: the years, then pooled and first.
+    rows = jnp.vstack([shocks, pooled, first])
     correlations = jnp.array([dynamics.spatial_correlation, start.correlation])
-    by_row = jnp.where(jnp.arange(years + 3) < years + 2, *correlations)[:, None]
-    products = precision_times(history.graph, by_row, rows)
-    own, shared = jnp.sum(rows * products, axis=1), rows @ products[-2]
-    forms = own[:-2] - shared[:-2] ** 2 / (1 + own[-2])
-    quadratic = forms[:-1].sum() - zone_variance * forms[-1] + own[-1]
-
+    by_row = jnp.where(jnp.arange(years + 2) < years + 1, *correlations)[:, None]
+    forms = jnp.sum(rows * precision_times(history.graph, by_row, rows), axis=1)
+    forms, first_form = forms[:-1], forms[-1]
     yearly, initial = log_determinant(history.log_determinant, correlations)
+    if dynamics.year_noise is not None:
+        # The field's weighted mean is independent of the rest, so its precision can be swapped.
+        weights = history.graph.count - dynamics.spatial_correlation * history.graph.degree
+        precision = (dynamics.noise / dynamics.year_noise) ** 2
+        forms += (precision - weights.sum()) * ((rows @ weights)[:-1] / weights.sum()) ** 2
+        yearly += jnp.log(precision / weights.sum())
+
+    quadratic = forms[:-1].sum() - zone_variance * forms[-1] + first_form
     normaliser = (
-        years * (0.5 * (yearly - jnp.log1p(own[-2])) - jnp.log(zone_scale).sum())
+        years * (0.5 * yearly - jnp.log(zone_scale).sum())
         + zones * (jnp.log(year_weight).sum() - jnp.log(start.noise) - 0.5 * jnp.log(inflation))
         + 0.5 * initial
     )

@@ -76,7 +76,10 @@ def draw_shocks(
     shape: tuple[int, ...],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """[*shape, zones] independent years of spatial noise, each with its countrywide shock."""
-    spatial = field.draw(float(dynamics.spatial_correlation), int(np.prod(shape)), rng)
-    common = dynamics.year_noise * rng.standard_normal((*shape, 1))
-    return np.asarray(spatial.T.reshape(*shape, -1) * noise_scale(dynamics, first_level) + common)
+    """[*shape, zones] independent years of shocks. `year_noise` sets the sd of their mean."""
+    correlation = float(dynamics.spatial_correlation)
+    shocks = field.draw(correlation, int(np.prod(shape)), rng)
+    if dynamics.year_noise is not None:
+        mean = np.average(shocks, axis=0, weights=field.count - correlation * field.degree)
+        shocks += dynamics.year_noise / dynamics.noise * rng.standard_normal(mean.shape) - mean
+    return np.asarray(shocks.T.reshape(*shape, -1) * noise_scale(dynamics, first_level))

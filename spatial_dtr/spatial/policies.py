@@ -33,7 +33,9 @@ class SpatialPolicy(Policy):
         """Next year's coverage by `zone_id`, from the panel up to this year."""
         panel, setting = self.setting.read(table)
         coverage = replace(self, setting=setting).allocate(panel)
-        return pd.Series(coverage, pd.Index(setting.ids, name="zone_id"), name="coverage")
+        actions = pd.Series(coverage, pd.Index(setting.ids, name="zone_id"), name="coverage")
+        actions.attrs["notes"] = panel.notes
+        return actions
 
     @abstractmethod
     def allocate(self, panel: Panel) -> np.ndarray:

@@ -102,9 +102,10 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
     base = typical.logit - shift * typical.coverage
     drift = 0.05 * sample("drift", dist.StudentT(3.0))
     slopes = 0.05 * sample("slopes", dist.StudentT(3.0).expand([covariates]))
-    first, second = (
-        jnp.tanh(_normal("first_lag", 0.5, 0.7)),
-        jnp.tanh(_normal("second_lag", 0.0, 0.4)),
+    first, second = _normal("first_lag", 0.5, 0.7), _normal("second_lag", 0.0, 0.4)
+    momentum, earlier_momentum = _stationary(first, second)
+    country, earlier_country = _stationary(
+        _normal("country_first_lag", first, 0.5), _normal("country_second_lag", second, 0.4)
     )
     return Dynamics(
         intercept=drift + (1 - own - neighbours) * base - lasting * typical.coverage,
@@ -120,9 +121,11 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
         shift_covariates=shift * modifiers,
         shift_carry=carry,
         shift_delay=delay,
-        momentum=first * (1 - second),
-        earlier_momentum=second,
-        year_noise=jnp.exp(_normal("log_year_noise", -2.5, 1.0)),
+        momentum=momentum,
+        earlier_momentum=earlier_momentum,
+        country_momentum=country - momentum,
+        earlier_country_momentum=earlier_country - earlier_momentum,
+        year_noise=jnp.exp(_normal("log_year_noise", -3.0, 1.0)),
         noise_by_level=_normal("noise_by_level", 0.0, 0.3),
         zone_noise=jnp.exp(_normal("log_zone_noise", -2.0, 1.0)),
         **_noise(),
@@ -151,7 +154,7 @@ def _noise() -> dict[str, Array]:
     }
 
 
-def _normal(name: str, centre: float, scale: float, *shape: int) -> Array:
+def _normal(name: str, centre: Array | float, scale: float, *shape: int) -> Array:
     """A normal variable whose site is standard, so that the sampler starts at its centre."""
     return centre + scale * sample(name, dist.Normal().expand(shape))
 
@@ -159,3 +162,8 @@ def _normal(name: str, centre: float, scale: float, *shape: int) -> Array:
 def _split(persistence: Array, spillover: Array) -> tuple[Array, Array]:
     total, share = jax.nn.sigmoid(persistence), jax.nn.sigmoid(spillover)
     return total * (1 - share), total * share
+
+
+def _stationary(first: Array, second: Array) -> tuple[Array, Array]:
+    """Two autoregressive coefficients that cannot explode, from unbounded partial correlations."""
+    return jnp.tanh(first) * (1 - jnp.tanh(second)), jnp.tanh(second)

@@ -1,0 +1,3 @@
+from spatial_dtr.cli.main import main
+
+main()

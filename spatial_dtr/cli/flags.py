@@ -1,0 +1,86 @@
+"""The options that commands share, and how their text is read."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from spatial_dtr.errors import InputError
+
+DATA, LIMITS, MODEL, SEARCH = "Data", "Limits", "Model", "Policy search"
+
+
+def flag(panel: str, description: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(
+        *names, help=description, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+
+
+Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR")]
+Seed = Annotated[int, Option(help="Fixes every random number.")]
+PanelFile = Annotated[Path, flag(DATA, "Prevalence and coverage by zone and year.", metavar="FILE")]
+ZonesFile = Annotated[Path | None, flag(DATA, "Boundaries, in any GDAL format.", metavar="FILE")]
+NeighboursFile = Annotated[
+    Path | None, flag(DATA, "Pairs of zones. Replaces contiguity.", metavar="FILE")
+]
+Layer = Annotated[str | None, flag(DATA, "The layer of the zones file.", metavar="NAME")]
+IdColumn = Annotated[
+    str, flag(DATA, "The zones' column of ids. Default: id.", "--id", metavar="COLUMN")
+]
+Columns = Annotated[
+    list[str] | None,
+    flag(
+        DATA,
+        "Your name for a column, as in prevalence=pfpr. Repeatable.",
+        "--column",
+        metavar="OURS=YOURS",
+    ),
+]
+Synthetic = Annotated[bool, flag(DATA, "Label the results as synthetic.", "--synthetic")]
+Covariates = Annotated[
+    str | None,
+    flag(
+        MODEL, "Columns in the model, or none. Default: temperature,precipitation.", metavar="A,B"
+    ),
+]
+ModelName = Annotated[str | None, flag(MODEL, "Default: extended.", metavar="extended|paper")]
+NetPrior = Annotated[
+    str | None,
+    flag(
+        MODEL,
+        "The fall in prevalence from using nets, and its 95% interval. Default: 0.24,0.01,0.42.",
+        metavar="MID,LOW,HIGH",
+    ),
+]
+MaxDraws = Annotated[int | None, flag(MODEL, "Draws to try before refusing a fit. Default: 16000.")]
+
+
+def names(text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    return (
+        [] if text.lower() == "none" else [name.strip() for name in text.split(",") if name.strip()]
+    )
+
+
+def numbers(text: str, option: str, counts: tuple[int, ...], example: str) -> tuple[float, ...]:
+    problem = InputError(f"{option} is {text!r}. Write it as in {example}.")
+    try:
+        values = tuple(map(float, text.split(",")))
+    except ValueError:
+        raise problem from None
+    if len(values) not in counts:
+        raise problem
+    return values
+
+
+def mapping(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or ():
+        if "=" not in pair:
+            raise InputError(f"--column is {pair!r}. Write it as in prevalence=pfpr.")
+    return dict(pair.split("=", 1) for pair in pairs or ())
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were set, so that every default lives in the Python API alone."""
+    return {name: value for name, value in options.items() if value is not None}

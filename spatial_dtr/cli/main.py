@@ -1,0 +1,71 @@
+"""The `spatial-dtr` command."""
+
+import io
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import spatial_dtr
+from spatial_dtr.cli import flags, spatial
+from spatial_dtr.errors import InputError, SpatialDtrError
+from spatial_dtr.storage import earlier_results, result_file
+
+app = typer.Typer(
+    help=spatial_dtr.__doc__,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(
+    job: Annotated[Literal["malaria"], typer.Argument(help="Which job to show.")] = "malaria",
+    out: flags.Out = Path("out/demo"),
+    seed: flags.Seed = 0,
+) -> None:
+    """Plan bed nets for a synthetic country of 515 zones."""
+    started = time.perf_counter()
+    earlier_results(out, "plan")
+    zones, panel = spatial_dtr.demo_data()
+    spatial.run_plan(out, started, panel=panel, zones=zones, seed=seed, synthetic=True)
+
+
+app.command()(spatial.plan)
+app.command()(spatial.backtest)
+
+
+@app.command()
+def apply(
+    policy: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A result folder, or a policy's .json file.")
+    ],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="The history so far.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file for the decisions.")],
+) -> None:
+    """Use a saved policy on new data."""
+    from spatial_dtr.report.folders import write_csv
+
+    if out.is_dir() or (out.exists() and table.exists() and out.samefile(table)):
+        raise InputError(
+            f"--out is {out}, which is a folder or the input table. Name a new CSV file."
+        )
+    actions = spatial_dtr.load_policy(policy).decide(spatial_dtr.read_table(table))
+    with result_file(out) as staged:
+        write_csv(actions.reset_index(), staged)
+    for note in actions.attrs.get("notes", ()):
+        print(f"Note: {note}")
+    print(f"Wrote {len(actions):,} decisions to {out}")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit a console's encoding
+    try:
+        app(prog_name="spatial-dtr")
+    except (SpatialDtrError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

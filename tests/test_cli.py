@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import spatial_dtr
+from spatial_dtr.cli.main import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["spatial-dtr", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def folder(small_country, small_plan, tmp_path, monkeypatch):
+    """A working folder with inputs, and an earlier plan in `earlier`."""
+    monkeypatch.chdir(tmp_path)
+    small_country[0].to_file("zones.gpkg")
+    small_country[1].to_csv("panel.csv", index=False)
+    spatial_dtr.write_plan(small_plan, "earlier")
+    return tmp_path
+
+
+INPUTS = "--zones", "zones.gpkg", "--panel", "panel.csv"
+
+
+def test_plan_then_apply(run, folder):
+    code, output, progress = run(
+        "plan", *INPUTS, "--fit", "earlier", "--coverage", 0.3, "--out", "new"
+    )
+    assert code == 0 and "2026 is the decision" in output and "Searching" in progress
+    summary = json.loads((folder / "new/summary.json").read_bytes())
+    assert set(summary["policies"]) == {
+        "score",
+        "direct",
+        "highest_first",
+        "even",
+        "status_quo",
+        "none",
+    }
+    assert summary["policies"]["score"]["coverage"] == pytest.approx(0.3, abs=1e-5)
+    assert {"plan.csv", "map.html", "report.html", "plan.xlsx", "policy.json"} <= set(
+        summary["files"]
+    )
+
+    assert run("apply", "new", "panel.csv", "--out", "next.csv")[0] == 0
+    published = pd.read_csv("new/plan.csv").query("year == 2026")
+    np.testing.assert_allclose(
+        pd.read_csv("next.csv")["coverage"], published["coverage"], atol=1e-7
+    )
+
+
+def test_backtest(run, folder, small_backtest):
+    code, output, _ = run("backtest", *INPUTS, "--out", "check")
+    summary = json.loads((folder / "check/summary.json").read_bytes())
+    assert code == 0 and f"{100 * summary['mae']:.2f} points" in output
+    assert summary["mae_no_change"] == pytest.approx(small_backtest.summary()["mae_no_change"])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "cause"),
+    [
+        (lambda panel: panel.replace({panel["zone_id"][0]: "Atlantis"}), [], "Atlantis"),
+        (lambda panel: pd.concat([panel, panel.iloc[[3]]]), [], "panel.csv"),
+        (lambda panel: panel.query("year > 2023"), [], "years"),
+        (lambda panel: panel.drop(columns="coverage"), [], "coverage"),
+        (None, ["--coverage", 0.95], "cannot be spent"),
+        (None, ["--coverage", 50], "0 to 1"),
+        (None, ["--horizon", 0], "--horizon"),
+        (None, ["--model", "best"], "extended or paper"),
+        (None, ["--features", "wealth"], "wealth"),
+        (None, ["--smoothing", "much"], "--smoothing"),
+        (None, ["--net-prior", "24,1,42"], "three shares"),
+        (None, ["--fit", "panel.csv"], "not a fit"),
+        (None, ["--neighbours", "absent.csv"], "absent.csv"),
+    ],
+)
+def test_bad_input_names_its_cause_and_leaves_results_alone(
+    run, folder, small_country, spoil, options, cause
+):
+    if spoil:
+        spoil(small_country[1]).to_csv("panel.csv", index=False)
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    for out in ("earlier", "new"):
+        code, _, message = run("plan", *INPUTS, *options, "--out", out)
+        assert code == 2 and cause in message and message.count("\n") == 1
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+    assert not (folder / "new").exists()
+
+
+def test_apply_will_not_overwrite_its_input(run, folder):
+    before = (folder / "panel.csv").read_bytes()
+    assert run("apply", "earlier", "panel.csv", "--out", "./panel.csv")[0] == 2
+    assert (folder / "panel.csv").read_bytes() == before
+
+
+def python(*arguments):
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, spatial_dtr.cli.main as cli; cli.app(['plan', '--help'], standalone_mode=False); print(*sys.modules)"
+    assert not {"jax", "numpy", "pandas", "cvxpy"} & set(python("-c", script).split())
+
+
+def test_importing_changes_no_jax_setting():
+    script = "import jax; before = dict(jax.config.values); from spatial_dtr import *; print([k for k, v in before.items() if jax.config.values[k] != v])"
+    assert python("-c", script).strip() == "[]"
+
+
+def test_demo_writes_a_plan_that_is_labelled_synthetic(tmp_path):
+    assert "SYNTHETIC" in python("-m", "spatial_dtr", "demo", "--out", tmp_path)
+    assert pd.read_csv(tmp_path / "plan.csv")["zone_id"].nunique() == 515
+    assert "ynthetic" in (tmp_path / "map.html").read_text(encoding="utf-8")

@@ -1,0 +1,82 @@
+"""The conformance suite: every kind of policy must pass all of it."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import spatial_dtr
+from spatial_dtr.policy import KINDS
+
+SPATIAL = ["score", "direct", "highest_first", "even", "status_quo", "none"]
+
+
+@pytest.fixture(params=SPATIAL)
+def case(request):
+    """A policy, the table that it was learned from, and the column that names each unit."""
+    policy = request.getfixturevalue("small_plan").policies[request.param]
+    return policy, request.getfixturevalue("small_country")[1], "zone_id"
+
+
+def test_the_suite_covers_every_kind(small_plan):
+    assert {small_plan.policies[name].kind for name in SPATIAL} == set(KINDS)
+
+
+def test_one_action_for_each_unit(case):
+    policy, table, unit = case
+    actions = policy.decide(table)
+    assert isinstance(policy, spatial_dtr.Policy) and isinstance(actions, pd.Series)
+    assert actions.index.name == unit and sorted(actions.index) == sorted(table[unit].unique())
+    assert actions.notna().all()
+
+
+def test_deciding_changes_neither_the_table_nor_the_policy(case):
+    policy, table, _ = case
+    before, first = table.copy(), policy.decide(table)
+    expected = first.copy()
+    first.iloc[:] = -1
+    pd.testing.assert_frame_equal(table, before)
+    pd.testing.assert_series_equal(policy.decide(table), expected)
+
+
+def test_order_of_rows_and_columns_and_extra_columns_do_not_matter(case):
+    policy, table, _ = case
+    shuffled = table.sample(frac=1, random_state=0).iloc[:, ::-1].assign(remark="x")
+    pd.testing.assert_series_equal(policy.decide(shuffled), policy.decide(table))
+
+
+def test_a_file_gives_the_decision_of_its_table(case, tmp_path):
+    policy, table, _ = case
+    table.to_csv(tmp_path / "table.csv", index=False, sep=";", decimal=",")
+    from_file = policy.decide(spatial_dtr.read_table(tmp_path / "table.csv"))
+    np.testing.assert_allclose(from_file, policy.decide(table), atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["folder", "file.json"])
+def test_saving_keeps_every_decision(case, tmp_path, name):
+    policy, table, _ = case
+    policy.save(tmp_path / name)
+    loaded = spatial_dtr.load_policy(tmp_path / name)
+    assert type(loaded) is type(policy)
+    pd.testing.assert_series_equal(loaded.decide(table), policy.decide(table))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"format_version": 99}, "format version 99"), ({"kind": "os:system"}, "not a policy")],
+)
+def test_a_file_from_elsewhere_is_refused(case, tmp_path, change, cause):
+    case[0].save(tmp_path)
+    file = tmp_path / "policy.json"
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | change))
+    with pytest.raises(spatial_dtr.InputError, match=cause):
+        spatial_dtr.load_policy(tmp_path)
+
+
+def test_an_unusable_table_is_refused_with_the_cause(case):
+    policy, table, unit = case
+    with pytest.raises(spatial_dtr.InputError, match=unit):
+        policy.decide(table.drop(columns=unit))
+    with pytest.raises(spatial_dtr.InputError, match="no rows"):
+        policy.decide(table.iloc[:0])
