@@ -1,12 +1,14 @@
 """CSV files that Excel opens with their accents, and without running any cell."""
 
+import re
+
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from spatial_dtr.storage import PathLike, result_file
 
-# A signed number is no formula, and an id such as -7 must stay as it is.
-_FORMULA = r"\s*(?:[=@]|[+-](?!\d+(?:\.\d+)?$))"
+# A French Excel starts a new cell at each semicolon. A signed number, such as -7, is no formula.
+_FORMULA_START = re.compile(r'(?:^|(?<=[;\r\n]))(?=[\s"]*(?:[=@]|[+-](?!\d+(?:\.\d+)?$)))')
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:
@@ -15,12 +17,12 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     table = table.reset_index(drop=not any(table.index.names))
-    safe = table.apply(lambda column: column if is_numeric_dtype(column) else _as_text(column))
-    safe.columns = pd.Index(_as_text(pd.Series(table.columns)))
+    safe = table.apply(lambda column: column if is_numeric_dtype(column) else column.map(_inert))
     with result_file(path) as staged:
-        safe.to_csv(staged, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+        safe.rename(columns=_inert).to_csv(
+            staged, index=False, encoding="utf-8-sig", lineterminator="\r\n"
+        )
 
 
-def _as_text(column: pd.Series) -> pd.Series:
-    text = column.astype("string")
-    return text.mask(text.str.match(_FORMULA, na=False), "'" + text)
+def _inert(cell: object) -> object:
+    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell

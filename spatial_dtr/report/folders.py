@@ -18,19 +18,31 @@ __all__ = ["write_backtest", "write_csv", "write_plan"]
 
 def write_plan(plan: Plan, folder: PathLike) -> None:
     """Write a plan's tables, policies, fit and pages into `folder`, whole or not at all."""
-    with result_folder(folder, "plan", plan.summary()) as staged:
+    # Imported here, so that a command that only writes a CSV file loads no model.
+    from spatial_dtr.report.plan_pages import plan_pages
+    from spatial_dtr.report.plan_workbook import write_plan_workbook
+
+    summary = plan.summary()
+    with result_folder(folder, "plan", summary) as staged:
         write_csv(_marked(plan.table, plan.options.synthetic), staged / "plan.csv")
         write_csv(_marked(plan.reasons, plan.options.synthetic), staged / "reasons.csv")
         plan.policy.save(staged)
         for name, policy in plan.policies.items():
             policy.save(staged / "policies" / f"{name}.json")
         plan.fit.save(staged / "fit.nc")
+        write_plan_workbook(plan, summary, staged / "plan.xlsx")
+        for name, page in plan_pages(plan, summary).items():
+            (staged / name).write_text(page, encoding="utf-8")
 
 
 def write_backtest(backtest: Backtest, folder: PathLike) -> None:
     """Write a back-test's forecasts and report into `folder`, whole or not at all."""
-    with result_folder(folder, "backtest", backtest.summary()) as staged:
+    from spatial_dtr.report.backtest_page import backtest_page
+
+    summary = backtest.summary()
+    with result_folder(folder, "backtest", summary) as staged:
         write_csv(_marked(backtest.table, backtest.options.synthetic), staged / "backtest.csv")
+        (staged / "report.html").write_text(backtest_page(backtest, summary), encoding="utf-8")
 
 
 def _marked(table: pd.DataFrame, synthetic: bool) -> pd.DataFrame:

@@ -1,0 +1,75 @@
+"""Zone shapes made small enough for a page, without opening gaps between them."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from geopandas import GeoSeries
+
+GRID_CELLS = 20_000  # across the longer side of the map
+MOST_POINTS = 250_000
+FINEST_DETAIL, COARSEST_DETAIL = 1 / 6000, 1 / 1500  # as shares of that side
+
+
+def outlines(shapes: GeoSeries) -> dict[str, Any]:
+    """Each zone's rings on a grid of longitude and latitude, with `corner` and `cell` in degrees.
+
+    A ring is [x, y, dx, dy, ...] in cells from the corner. An empty shape has no rings.
+    """
+    polygons = _on_the_globe(shapes)
+    west, south, east, north = shapely.total_bounds(polygons).tolist()
+    side = max(east - west, north - south)
+    rings, owners = _rings(_simplified(polygons, side))
+    cell = side / GRID_CELLS
+    while True:
+        steps = [_steps((ring - [west, south]) / cell) for ring in rings]
+        if sum(map(len, steps)) <= MOST_POINTS or cell > side * COARSEST_DETAIL:
+            break
+        cell *= 2
+    zones: list[list[list[int]]] = [[] for _ in polygons]
+    for owner, ring in zip(owners, steps, strict=True):
+        # An islet smaller than a cell is dropped, unless its zone has nothing else to show.
+        if len(ring) > 3 or not zones[owner]:
+            zones[owner].append(ring.ravel().tolist())
+    return {"corner": [west, south], "cell": cell, "zones": zones}
+
+
+def _on_the_globe(shapes: GeoSeries) -> np.ndarray:
+    """In degrees and in one piece. Unknown units become a degree at the equator: no distortion."""
+    if shapes.crs is None:
+        corner, far = np.split(shapes.total_bounds, 2)
+        return shapely.transform(shapes.to_numpy(), lambda xy: (xy - corner) / max(far - corner))
+    polygons = shapes.to_crs("EPSG:4326").to_numpy()
+    longitude = shapely.get_coordinates(polygons)[:, 0]
+    if np.ptp(longitude % 360) < 180 < np.ptp(longitude):
+        return shapely.transform(polygons, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
+    return polygons
+
+
+def _simplified(polygons: np.ndarray, side: float) -> np.ndarray:
+    """Only a border that two zones share exactly is simplified, and alike for both.
+
+    Coasts, and borders that overlap or leave slivers, are thinned by the grid alone.
+    """
+    drawn, simplified = ~shapely.is_empty(polygons), polygons.copy()
+    small_zone = np.sqrt(np.quantile(shapely.area(polygons[drawn]), 0.05))
+    tolerance = np.clip(small_zone / 10, side * FINEST_DETAIL, side * COARSEST_DETAIL)
+    simplified[drawn] = shapely.coverage_simplify(
+        polygons[drawn], tolerance, simplify_boundary=False
+    )
+    return simplified
+
+
+def _rings(polygons: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """Every ring's points, and the zone that each ring belongs to."""
+    parts, zone_of_part = shapely.get_parts(polygons, return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    ends = np.cumsum(shapely.get_num_coordinates(rings))
+    return np.split(shapely.get_coordinates(rings), ends[:-1]), zone_of_part[part_of_ring]
+
+
+def _steps(ring: np.ndarray) -> np.ndarray:
+    """The first grid point, then each move to another."""
+    points = np.rint(ring).astype(int)
+    moves = np.diff(points, axis=0)
+    return np.vstack([points[:1], moves[moves.any(axis=1)]])

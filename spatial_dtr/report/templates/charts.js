@@ -1,0 +1,94 @@
+// Line and scatter charts in SVG, drawn at the width that they are given.
+// An axis has a `unit` (a key of UNITS, or null for no ticks), and may have a `label` and values to
+// `include`. A series has `x`, `y` and `colour`, and may have `dash`, `dots`, `scatter`, and `shaded`
+// with `low` and `high`. Null values are left out.
+"use strict";
+
+function svgNode(parent, tag, attributes, text = "") {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return parent.appendChild(node);
+}
+
+function scaleFor(axis, values, start, end, pixelsPerTick) {
+  const known = [...values.filter((value) => value !== null), ...(axis.include ?? [])];
+  const isYear = axis.unit === "year";
+  const least = isYear ? 1 : 0.004;
+  let [low, high] = [Math.min(...known), Math.max(...known)];
+  const rough = Math.max(high - low, least) / Math.max(2, Math.abs(end - start) / pixelsPerTick);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = Math.max(isYear ? 1 : 0.001, [1, 2, 5, 10].find((n) => n * power >= rough) * power);
+  if (isYear) [low, high] = [low - 0.3, high + 0.3];
+  else [low, high] = [Math.floor(low / step) * step, Math.max(high, low + least) + step / 10];
+  const ticks = [];
+  for (let n = Math.ceil(low / step - 1e-9); n * step <= high; n++) ticks.push(n * step);
+  const at = (value) => +(start + ((value - low) / (high - low)) * (end - start)).toFixed(1);
+  return { at, ticks: axis.unit ? ticks : [], format: UNITS[axis.unit] };
+}
+
+function drawSeries(svg, series, x, y) {
+  const points = (values) =>
+    series.x.flatMap((value, i) => (values[i] === null ? [] : `${x.at(value)} ${y.at(values[i])}`));
+  const line = points(series.y);
+  if (!line.length) return;
+  const pen = { stroke: series.colour, fill: "none", "stroke-width": 2 };
+  if (series.shaded) {
+    const d = `M${[...points(series.low), ...points(series.high).reverse()].join("L")}Z`;
+    svgNode(svg, "path", { ...pen, d, fill: series.colour, opacity: 0.18 });
+  }
+  if (!series.scatter) {
+    svgNode(svg, "path", { ...pen, d: `M${line.join("L")}`, "stroke-dasharray": series.dash ?? "none" });
+  }
+  if (series.dots || series.scatter || line.length === 1) {
+    const d = line.map((point) => `M${point}h0`).join("");
+    const size = line.length > 500 ? 2 : 5;
+    const opacity = series.scatter ? 0.6 : 1;
+    svgNode(svg, "path", { ...pen, d, opacity, "stroke-width": size, "stroke-linecap": "round" });
+  }
+}
+
+class Chart {
+  constructor(figure) {
+    this.plot = one(".plot", figure);
+    this.spec = JSON.parse(one("script", figure).textContent);
+    this.series = this.spec.series.filter((series) => series.x);
+    new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.plot);
+  }
+
+  // Draw other series. `style` is the position of one of the template's own.
+  show(series) {
+    this.series = series.map((values) => ({ ...this.spec.series[values.style], ...values }));
+    this.draw();
+  }
+
+  draw() {
+    const { spec, series } = this;
+    const width = this.plot.clientWidth;
+    if (!width || !series.length) return;
+    const height = Math.round(Math.min(width * spec.shape, 340));
+    const [left, right] = [(spec.y.unit ? 44 : 14) + (spec.y.label ? 14 : 0), width - 16];
+    const [top, bottom] = [8, height - (spec.x.label ? 40 : 22)];
+    const heights = series.flatMap((s) => (s.shaded ? [...s.y, ...s.low, ...s.high] : s.y));
+    const x = scaleFor(spec.x, series.flatMap((s) => s.x), left, right, 48);
+    const y = scaleFor(spec.y, heights, bottom, top, 36);
+    this.plot.replaceChildren();
+    const svg = svgNode(this.plot, "svg", { viewBox: `0 0 ${width} ${height}` });
+    const write = (text, attributes) => svgNode(svg, "text", { "text-anchor": "middle", ...attributes }, text);
+    for (const tick of y.ticks) {
+      svgNode(svg, "path", { d: `M${left} ${y.at(tick)}H${right}`, stroke: "#e4e4e4" });
+      write(y.format(tick), { x: left - 6, y: y.at(tick) + 4, "text-anchor": "end" });
+    }
+    for (const tick of x.ticks) {
+      svgNode(svg, "path", { d: `M${x.at(tick)} ${bottom}v4`, stroke: "#999" });
+      write(x.format(tick), { x: x.at(tick), y: bottom + 17 });
+    }
+    svgNode(svg, "path", { d: `M${left} ${bottom}H${right}`, stroke: "#999" });
+    write(spec.x.label, { x: (left + right) / 2, y: height - 4 });
+    write(spec.y.label, { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` });
+    for (const each of series) drawSeries(svg, each, x, y);
+  }
+}
+
+const charts = new Map(all(".chart").map((figure) => [figure, new Chart(figure)]));
+charts.forEach((chart) => chart.draw());

@@ -1,0 +1,58 @@
+// The plan's report: choosing a zone, on a map or in the table, opens its panel.
+"use strict";
+
+const atlas = readData("atlas");
+const details = readData("details");
+
+function showHistory(zone) {
+  const planned = (key) => atlas.layers[key].values.map((year) => year[zone]);
+  charts.get(one("#zone-chart")).show([
+    { style: 2, x: details.years, y: details.coverage[zone] },
+    { style: 3, x: atlas.years, y: planned("coverage") },
+    { style: 0, x: details.years, y: details.prevalence[zone] },
+    { style: 1, x: atlas.years, y: planned("projected"), low: details.low[zone], high: details.high[zone] },
+  ]);
+}
+
+function showReasons(zone) {
+  for (const slot of all("[data-reason]")) {
+    slot.textContent = UNITS[slot.dataset.unit](details.reasons[slot.dataset.reason][zone]);
+  }
+  const parts = details.parts[zone];
+  const longest = Math.max(1, ...parts.map(Math.abs));
+  all("#zone-parts tbody tr").forEach((row, feature) => {
+    const [part, bar] = [parts[feature], one("span", row)];
+    const width = (50 * Math.abs(part)) / longest;
+    bar.className = part < 0 ? "lowers" : "raises";
+    Object.assign(bar.style, { width: `${width}%`, marginLeft: `${part < 0 ? 50 - width : 50}%` });
+    one(".n", row).textContent = UNITS.signed(part);
+  });
+}
+
+function chooseZone(zone) {
+  one("#zone").hidden = false;
+  one("#zone-name").textContent = zoneLabel(atlas, zone);
+  showHistory(zone);
+  showReasons(zone);
+  zoneMaps.forEach((map) => map.highlight(zone));
+  all("#zones tbody tr").forEach((row) => row.classList.toggle("chosen", +row.dataset.zone === zone));
+  one("#zone").scrollIntoView({ block: "nearest" });
+}
+
+const zoneMaps = all(".map-panel").map((panel) => {
+  // The wheel, and one finger on a phone, go on scrolling the page.
+  const options = { zoomSnap: 0, attributionControl: false, scrollWheelZoom: false, dragging: !L.Browser.mobile };
+  return new ZoneMap(L.map(one(".map", panel), options), panel, atlas, chooseZone);
+});
+if (zoneMaps.length) linkViews(zoneMaps.map(({ map }) => map));
+
+makeSearchable(one("#zones"), one("#search"), one("#matches"));
+makeSortable(one("#zones"));
+one("#zones tbody").addEventListener("click", ({ target }) => {
+  const row = target.closest("tr");
+  if (row) chooseZone(+row.dataset.zone);
+});
+
+// On paper the long table goes last.
+addEventListener("beforeprint", () => one("#all-zones").append(one("#zones")));
+addEventListener("afterprint", () => one("#zone-list").append(one("#zones")));

@@ -1,0 +1,69 @@
+"""Excel sheets with readable headings, in which text is only ever text."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+HEADING_ROW = 2  # below the title and the caption
+NARROWEST, WIDEST = 15, 90  # in characters
+
+
+class Sheet(NamedTuple):
+    """`headings` and Excel's number `formats` are by column of `table`."""
+
+    name: str
+    title: str
+    caption: str
+    table: pd.DataFrame
+    headings: Mapping[str, str]
+    formats: Mapping[str, str]
+
+
+def write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
+    with Workbook(path, {"in_memory": True}) as book:
+        for sheet in sheets:
+            page = book.add_worksheet(sheet.name)
+            page.write_string(0, 0, sheet.title, book.add_format({"bold": True, "font_size": 13}))
+            page.write_string(1, 0, sheet.caption, book.add_format({"italic": True}))
+            for column, name in enumerate(sheet.table.columns):
+                _write_column(book, page, sheet, column, name)
+            _lay_out(page, *sheet.table.shape)
+
+
+def _write_column(book: Workbook, page: Worksheet, sheet: Sheet, column: int, name: str) -> None:
+    heading = {"bold": True, "text_wrap": True, "valign": "top", "bg_color": "#DDE8F3"}
+    _write_text(page, HEADING_ROW, column, sheet.headings.get(name, name), book.add_format(heading))
+    values = sheet.table[name].tolist()
+    longest = max((len(value) for value in values if isinstance(value, str)), default=0)
+    page.set_column(column, column, min(max(longest + 2, NARROWEST), WIDEST))
+    as_text = book.add_format({"num_format": "@", "valign": "top"})
+    as_prose = book.add_format({"text_wrap": True, "valign": "top"})
+    as_number = book.add_format({"num_format": sheet.formats.get(name, "0.000"), "valign": "top"})
+    for row, value in enumerate(values, HEADING_ROW + 1):
+        if isinstance(value, str):
+            _write_text(page, row, column, value, as_prose if len(value) > WIDEST else as_text)
+        elif pd.notna(value):
+            page.write_number(row, column, value, as_number)
+
+
+def _write_text(page: Worksheet, row: int, column: int, text: str, style: Format) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup. In pieces, it is escaped.
+        page.write_rich_string(row, column, text[0], text[1], text[2:], style)
+    else:
+        page.write_string(row, column, text, style)
+
+
+def _lay_out(page: Worksheet, rows: int, columns: int) -> None:
+    page.set_row(HEADING_ROW, 62 if columns > 2 else 20)
+    page.freeze_panes(HEADING_ROW + 1, 1)
+    page.autofilter(HEADING_ROW, 0, HEADING_ROW + rows, columns - 1)
+    page.ignore_errors({"number_stored_as_text": "A:B"})
+    page.set_landscape()
+    page.fit_to_pages(1, 0)
+    page.repeat_rows(0, HEADING_ROW)
