@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.mixing import AIM_ESS, AIM_RHAT
 from spatial_dtr.report.pages import compact, render
 from spatial_dtr.spatial.backtesting import Backtest
 from spatial_dtr.spatial.residuals import residuals
@@ -17,7 +18,9 @@ def backtest_page(backtest: Backtest, summary: dict[str, Any]) -> str:
     return render(
         "backtest.html",
         summary=summary,
+        aim={"rhat": AIM_RHAT, "ess": AIM_ESS},
         forecasts=len(table),
+        lost_origins=backtest.scores_by("origin").query("mae >= mae_no_change").index.tolist(),
         scatters={
             ahead: _dots(rows["forecast"].to_numpy(), rows["observed"].to_numpy())
             for ahead, rows in table.groupby("years_ahead")
@@ -36,8 +39,7 @@ def _dots(x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
 
 def _fans(backtest: Backtest) -> dict[str, Any]:
     """Each tested zone's reports, [zones, years], and forecasts, [zones, origins, years ahead]."""
-    table, panel = backtest.table, backtest.panel
-    errors = backtest.scores_by("zone_id")["mae"]
+    table, errors = backtest.table, backtest.scores_by("zone_id")["mae"]
     ids, origins = errors.index, sorted(table["origin"].unique().tolist())
     levels = [ids, origins, range(1, table["years_ahead"].max() + 1)]
     grid = table.set_index(["zone_id", "origin", "years_ahead"])
@@ -46,7 +48,7 @@ def _fans(backtest: Backtest) -> dict[str, Any]:
     ranked = np.argsort(errors.to_numpy()).tolist()
     return {
         "ids": list(ids),
-        "names": list(pd.Series(panel.names, panel.ids)[ids]),
+        "names": table.groupby("zone_id")["name"].first()[ids].tolist(),
         "origins": origins,
         "years": reported.columns.tolist(),
         "reported": compact(reported),

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.mixing import AIM_ESS, AIM_RHAT
 from spatial_dtr.report import maps
 from spatial_dtr.report.outlines import outlines
 from spatial_dtr.report.pages import compact, render
@@ -51,6 +52,7 @@ def plan_context(plan: Plan, summary: dict[str, Any]) -> dict[str, Any]:
         "last_observed": int(plan.panel.years[-1]),
         "people": None if population is None else float(population.sum()),
         "built_in": BUILT_IN,
+        "aim": {"rhat": AIM_RHAT, "ess": AIM_ESS},
     }
 
 
@@ -103,10 +105,13 @@ def _coverage_groups(plan: Plan) -> dict[str, dict[str, float]]:
     people = np.ones(len(coverage)) if population is None else population
     at_floor = coverage < plan.limits.floor + AT_LIMIT
     at_cap = ~at_floor & (coverage > plan.limits.cap - AT_LIMIT)
+    now = plan.reasons["prevalence_now"].to_numpy()
+    worst_tenth = now > np.quantile(now, 0.9)
     groups = {"cap": at_cap, "between": ~at_cap & ~at_floor, "floor": at_floor}
     return {
         name: {
             "zones": int(inside.sum()),
+            "among_worst": int(np.sum(inside & worst_tenth)),
             "share": people[inside].sum() / people.sum(),
             "coverage_now": plan.reasons["coverage_now"][inside].mean(),
         }

@@ -1,0 +1,166 @@
+"""The pages in real Chromium, with the network blocked."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+
+from spatial_dtr.report.folders import write_plan
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("there is no chromium on PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file. The test fails on any console error, dialog or request for something else."""
+    context, problems = browser.new_context(offline=True), []
+
+    def open_page(path, width=1200):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert problems == []
+
+
+def fills(page):
+    return page.eval_on_selector_all(
+        "path[data-zone]", "all => all.map(p => p.getAttribute('fill'))"
+    )
+
+
+def shape(page, zone):
+    return page.locator(f'path[data-zone="{zone}"]').first
+
+
+@pytest.mark.parametrize("name", ["map.html", "report.html"])
+def test_the_slider_repaints_on_a_fixed_scale(visit, plan_folder, name):
+    page = visit(plan_folder / name)
+    page.locator(".layer").first.select_option("projected")
+    before, legend = fills(page), page.locator(".ticks").all_inner_texts()
+    assert "the decision" in page.inner_text("#year-status")
+    page.press("#year", "End")
+    assert "expected values" in page.inner_text("#year-status")
+    assert fills(page) != before
+    assert page.locator(".ticks").all_inner_texts() == legend
+
+
+def test_the_map_opens_on_the_first_allocation(visit, plan_folder, small_plan):
+    colours, coverage = fills(visit(plan_folder / "map.html")), small_plan.reasons["coverage"]
+    red = [int(colour[4:].split(",")[0]) for colour in colours]
+    assert np.corrcoef(red, coverage)[0, 1] < -0.95
+
+
+def test_tooltips_show_names_as_text(visit, plan_folder, hostile):
+    page = visit(plan_folder / "map.html")
+    for zone, text in enumerate(hostile * 2):
+        shape(page, zone).dispatch_event("mouseover")
+        assert text in page.locator(".leaflet-tooltip").last.text_content()
+        shape(page, zone).dispatch_event("mouseout")
+    assert page.locator("img").count() == 0
+
+
+def test_clicking_the_map_opens_that_zones_reasons(visit, plan_folder, hostile_plan):
+    page, zone = visit(plan_folder / "report.html"), hostile_plan.reasons["score"].argmin()
+    shape(page, zone).dispatch_event("click")
+    expected = hostile_plan.reasons.iloc[zone]
+    assert expected["name"] in page.inner_text("#zone-name")
+    shown = page.locator("#zone-parts .n").all_inner_texts()
+    parts = [*expected.filter(regex="^from_"), expected["score"]]
+    numbers = [float(text.replace("\N{MINUS SIGN}", "-")) for text in shown]
+    assert numbers == pytest.approx(parts, abs=0.006)
+    assert page.locator("#zone-chart .plot svg").is_visible()
+
+
+def test_a_real_mouse_click_reaches_a_zone(visit, plan_folder):
+    page = visit(plan_folder / "report.html")
+    shape(page, 0).click(force=True)
+    assert page.is_visible("#zone")
+
+
+def test_names_and_features_stay_text_in_the_report(visit, plan_folder, hostile):
+    page = visit(plan_folder / "report.html")
+    for zone, text in enumerate(hostile * 2):
+        page.click(f'tr[data-zone="{zone}"] button')
+        assert text in page.text_content("#zone-name")
+    assert set(page.locator("#weights strong").all_text_contents()) >= set(hostile[:5])
+    assert tuple(page.locator("#notes li").all_text_contents()) == hostile
+    assert page.locator("img").count() == 0
+
+
+def test_the_table_is_searched_without_accents_and_sorted(visit, plan_folder, small_plan):
+    page = visit(plan_folder / "report.html")
+    page.get_by_role("button", name="Population").click()
+    first = page.locator("#zones tbody tr").first.get_attribute("data-zone")
+    assert int(first) == small_plan.panel.population.argmax()
+    page.fill("#search", "KASAI")
+    assert page.locator("#zones tbody tr:visible").count() == 2
+
+
+def test_the_barest_plan_still_has_a_working_report(visit, small_plan, tmp_path):
+    """No shapes, population or weight draws, one year, and a zone that never reported."""
+    prevalence = small_plan.panel.prevalence.copy()
+    prevalence[3] = np.nan
+    bare = replace(
+        small_plan,
+        panel=replace(small_plan.panel, zones=None, population=None, prevalence=prevalence),
+        table=small_plan.table.query("status == 'decision'"),
+        trajectories=small_plan.trajectories.query("year == year.min()"),
+        reasons=small_plan.reasons.drop(columns=["population", "chance_funded"]),
+        weights=small_plan.weights.drop(columns=["low", "high"]),
+    )
+    write_plan(bare, tmp_path)
+    page = visit(tmp_path / "report.html")
+    page.click('tr[data-zone="3"]')
+    assert small_plan.panel.names[3] in page.inner_text("#zone-name")
+
+
+def test_empty_shapes_and_unknown_units_are_mapped(visit, small_plan, tmp_path):
+    zones = small_plan.panel.zones.to_crs(3857).set_crs(None, allow_override=True)
+    zones.loc[zones.index[0], "geometry"] = shapely.Polygon()
+    write_plan(replace(small_plan, panel=replace(small_plan.panel, zones=zones)), tmp_path)
+    assert len(fills(visit(tmp_path / "map.html"))) == len(zones) - 1
+    page = visit(tmp_path / "report.html")
+    page.click('tr[data-zone="0"]')
+    assert "not drawn: 1" in page.inner_text("#where")
+
+
+def test_the_backtest_draws_its_charts_and_any_zones_fans(visit, backtest_folder, hostile):
+    page = visit(backtest_folder / "report.html")
+    assert page.locator(".plot svg").count() == page.locator(".chart").count() >= 8
+    fan = page.locator(".fan").first
+    labels = " ".join(fan.locator("option").all_text_contents())
+    assert all(text in labels for text in hostile)
+    before = fan.locator(".plot").inner_html()
+    fan.locator("select").select_option(label=page.locator(".fan select").last.input_value())
+    assert fan.locator(".plot").inner_html() != before
+
+
+def test_pages_fit_a_phone(visit, plan_folder, backtest_folder):
+    for path in [*plan_folder.glob("*.html"), backtest_folder / "report.html"]:
+        assert visit(path, 360).evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_printing_leaves_the_report_as_it_was(visit, plan_folder):
+    page = visit(plan_folder / "report.html")
+    assert page.pdf().startswith(b"%PDF")
+    assert page.is_visible("#zone-list #zones")
