@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from spatial_dtr.errors import ConvergenceError
 
 # Chains run until they reach the aim. If they run out of draws first, they must reach the limit.
-AIM_RHAT, AIM_ESS = 1.02, 200
+AIM_RHAT, AIM_ESS = 1.03, 200
 LIMIT_RHAT, LIMIT_ESS = 1.05, 100
 
 

@@ -29,10 +29,10 @@ class Effort:
     design_points: int
     improvement_steps: int
     gradient_starts: int
-    gradient_evaluations: int = 30
+    gradient_evaluations: int = 20
 
 
-EFFORTS = {"gradient": Effort(32, 4, 4), "published": Effort(100, 200, 0)}
+EFFORTS = {"gradient": Effort(24, 2, 4), "published": Effort(100, 200, 0)}
 
 
 class Objective(NamedTuple):

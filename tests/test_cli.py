@@ -111,12 +111,21 @@ def python(*arguments):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, spatial_dtr.cli.main as cli; cli.app(['plan', '--help'], standalone_mode=False); print(*sys.modules)"
+    script = """
+import sys, spatial_dtr.cli.main as cli
+cli.app(["plan", "--help"], standalone_mode=False)
+print(*sys.modules)
+"""
     assert not {"jax", "numpy", "pandas", "cvxpy"} & set(python("-c", script).split())
 
 
 def test_importing_changes_no_jax_setting():
-    script = "import jax; before = dict(jax.config.values); from spatial_dtr import *; print([k for k, v in before.items() if jax.config.values[k] != v])"
+    script = """
+import jax
+before = dict(jax.config.values)
+from spatial_dtr import *
+print([name for name, value in before.items() if jax.config.values[name] != value])
+"""
     assert python("-c", script).strip() == "[]"
 
 

@@ -30,7 +30,7 @@ class _Iterate(NamedTuple):
     ahead: Array
     price: Array
     momentum_age: Array
-    count: Array
+    steps: Array
     done: Array
 
 
@@ -43,7 +43,7 @@ def cold_start(program: Program, batch: int) -> Solution:
 def solve(
     program: Program, terms: Terms, start: Solution, tolerance: float = TOLERANCE
 ) -> Solution:
-    """Solve for `terms` of [batch, zones], from `start`. Only `coverage` has a gradient, in `terms`.
+    """Solve for `terms` of [batch, zones], from `start`. Gradients are of `coverage` in `terms`.
 
     With negative smoothing each iteration is the convex-concave step of the exact solver.
     """
@@ -60,20 +60,20 @@ def solve(
         move, progress = coverage - now.ahead, coverage - now.coverage
         age = jnp.where(convex & (_sum(metric * move * progress) >= 0), now.momentum_age + 1, 0)
         # The squared iteration count stands in for the condition number in the bound on the gap.
-        gap = _sum(metric * move**2) * jnp.where(convex, (now.count + 2.0) ** 2, 1 / tolerance**0.5)
+        gap = _sum(metric * move**2) * jnp.where(convex, (now.steps + 2.0) ** 2, 1 / tolerance**0.5)
         worth = (jnp.abs(price) * program.budget + RIDGE) * len(coverage)
         done = now.done | (spent & (gap <= tolerance * worth))
         ahead = coverage + jnp.maximum(age - 1, 0) / (age + 2) * progress
-        return _Iterate(coverage, ahead, price, age, now.count + 1, done)
+        return _Iterate(coverage, ahead, price, age, now.steps + 1, done)
 
     first = jnp.where(convex, start.coverage.T, program.budget)
     zero = jnp.zeros_like(start.price)
     end = jax.lax.while_loop(
-        lambda now: ~now.done.all() & (now.count < MAX_ITERATIONS),
+        lambda now: ~now.done.all() & (now.steps < MAX_ITERATIONS),
         advance,
         _Iterate(first, first, start.price, zero, zero[0], zero > 0),
     )
-    return Solution(end.coverage.T, end.price, end.done.all())
+    return Solution(end.coverage.T, end.price, jnp.all(end.done))
 
 
 def _metric(program: Program, terms: Terms) -> Array:
@@ -98,7 +98,7 @@ class _Bracket(NamedTuple):
     reach: Array
     spent: Array
     stuck: Array
-    count: Array
+    steps: Array
 
 
 def _project(
@@ -130,14 +130,14 @@ def _project(
         spent = jnp.abs(excess) <= slack
         stuck = spent | (newton == now.change) | (change <= low) | (change >= high)
         change = jnp.where(stuck, now.change, change)
-        return _Bracket(change, low, high, 2 * now.reach, spent, stuck, now.count + 1)
+        return _Bracket(change, low, high, 2 * now.reach, spent, stuck, now.steps + 1)
 
     zero, no = jnp.zeros_like(price), jnp.zeros_like(price, bool)
     first = _Bracket(
         zero, zero - jnp.inf, zero + jnp.inf, jnp.abs(price) / 4 + RIDGE, no, no, zero[0]
     )
     end = jax.lax.while_loop(
-        lambda now: ~now.stuck.all() & (now.count < MAX_PRICE_STEPS), improve, first
+        lambda now: ~now.stuck.all() & (now.steps < MAX_PRICE_STEPS), improve, first
     )
     return at(end.change), price + end.change, end.spent
 

@@ -51,7 +51,7 @@ def _solve_convex(program: Program, reward: np.ndarray, hessian: sparse.sparray)
     problem.solve(cp.CLARABEL, **_PRECISION)
     if coverage.value is None:
         raise ConvergenceError(f"The allocation solver stopped as {problem.status}.")
-    result = _snapped(program, coverage.value)
+    result = _snapped(program, np.asarray(coverage.value))
     if broken := program.violations(result):
         raise ConvergenceError(f"The allocation solver broke these limits: {broken}.")
     return result
@@ -61,10 +61,10 @@ def _snapped(program: Program, coverage: np.ndarray) -> np.ndarray:
     """Put on its bound what an interior-point method leaves beside it, and keep the budget."""
     for bound in (program.floor, program.cap):
         coverage = np.where(np.abs(coverage - bound) < AT_A_BOUND, bound, coverage)
-    unspent = program.budget - program.mean(coverage)
+    unspent = float(program.budget - program.mean(coverage))
     room = (program.cap if unspent > 0 else program.floor) - coverage
     inside = (coverage > program.floor) & (coverage < program.cap)
     for movable in (room * inside, room):
-        if abs(program.mean(movable)) > abs(unspent) > 1e-12:
+        if abs(float(program.mean(movable))) > abs(unspent) > 1e-12:
             return coverage + movable * unspent / program.mean(movable)
     return coverage

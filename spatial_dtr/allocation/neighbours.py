@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental.sparse import BCSR
 from scipy import sparse
@@ -20,15 +21,17 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def of(cls, adjacency: sparse.csr_array) -> Self:
-        indices = (part.astype(np.int32) for part in (adjacency.indices, adjacency.indptr))
-        return cls(adjacency.data.astype(float), *indices, adjacency.sum(axis=1).astype(float))
+        columns, row_starts = adjacency.indices.astype(np.int32), adjacency.indptr.astype(np.int32)
+        return cls(
+            adjacency.data.astype(float), columns, row_starts, adjacency.sum(axis=1).astype(float)
+        )
 
     def adjacency(self) -> sparse.csr_array:
         shape = (len(self.degree), len(self.degree))
         return sparse.csr_array((self.weights, self.columns, self.row_starts), shape=shape)
 
     @property
-    def count(self) -> Array:
+    def diagonal(self) -> Array:
         """The diagonal M of the noise precision: the degree, or 1 on an island."""
         return self.degree + (self.degree == 0)
 
@@ -38,7 +41,7 @@ class Neighbours(NamedTuple):
 
     def mean(self, values: Array) -> jax.Array:
         """The mean over neighbours. An island stands in for its own neighbours."""
-        return (self.total(values) + (self.degree == 0) * values) * (1 / self.count)
+        return (self.total(values) + (self.degree == 0) * values) * (1 / self.diagonal)
 
     def laplacian(self, columns: Array) -> jax.Array:
         """(M - G) @ `columns`, which is [zones, batch]: the layout that needs no transposing."""
@@ -46,8 +49,8 @@ class Neighbours(NamedTuple):
 
 
 def _product(graph: Neighbours, columns: Array) -> jax.Array:
-    parts = graph.weights, graph.columns, graph.row_starts
-    return BCSR(parts, shape=(len(columns), len(columns))) @ columns
+    weights, indices, row_starts = map(jnp.asarray, graph[:3])
+    return BCSR((weights, indices, row_starts), shape=(len(columns), len(columns))) @ columns
 
 
 # G is symmetric, so the gradient is the same fast product instead of a much slower scatter.

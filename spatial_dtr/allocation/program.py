@@ -88,7 +88,7 @@ class Program(NamedTuple):
 def _require_feasible(
     budget: float, floor: np.ndarray, cap: np.ndarray, people: np.ndarray
 ) -> None:
-    limits = {
+    limits: dict[str, float | np.ndarray] = {
         "budget (--coverage)": budget,
         "cap (--max-coverage)": cap,
         "floor (--min-coverage)": floor,

@@ -59,12 +59,11 @@ def show_plan(plan: Plan, folder: Path, seconds: float) -> None:
     )
     if harmful := plan.net_effect.share_harmful:
         print(
-            f"WARNING: this model finds nets harmful in {harmful:.0%} of zones. Plan with --model extended."
+            f"WARNING: this model finds nets harmful in {harmful:.0%} of zones. "
+            "Plan with --model extended."
         )
     if plan.net_effect.data_said_little:
-        print(
-            "The data said little about the nets' effect, so its size comes mostly from the prior."
-        )
+        print("The data said little about the nets' effect: its size comes mostly from the prior.")
     print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
 
 

@@ -121,7 +121,7 @@ def simulate(
     shift = dynamics.shift * coverage
     states = [State(first_logit - shift, shift, zero, zero, coverage)]
     for year, shock in enumerate(shocks, 1):
-        coverage = coverage_rule(year, states[-1].logit[0])[None]
+        coverage = coverage_rule(year, np.asarray(states[-1].logit[0]))[None]
         states.append(
             jax.device_get(_step(dynamics, neighbours, states[-1], standard, coverage, shock))
         )

@@ -89,7 +89,7 @@ def backtest(
     progress: Progress = silent,
     **options: Any,
 ) -> Backtest:
-    """Fit at each of the last six origins, and forecast three years with the coverage that followed.
+    """Fit at the last six origins, and forecast three years with the coverage that followed.
 
     The tables are those of `plan`, and `options` are the fields of `ModelOptions`.
     """

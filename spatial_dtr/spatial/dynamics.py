@@ -7,7 +7,6 @@ each coefficient may be [batch, 1] too. Covariates carry one more axis in front.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -79,7 +78,7 @@ def step(
 
 def expected_base(
     dynamics: Dynamics, graph: Neighbours, base: Array, covariates: Array, coverage: Array
-) -> jax.Array:
+) -> Array:
     """The published equation, without its noise."""
     nearby = graph.mean(base)
     without_nets = (

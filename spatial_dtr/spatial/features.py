@@ -20,18 +20,21 @@ Feature = tuple[str, ...]  # the variables that are multiplied together
 
 BUILT_IN = {
     "prevalence": "the zone's latest logit prevalence",
-    "neighbour_prevalence": "the mean of that over its neighbours",
+    "neighbour_prevalence": "the mean logit prevalence of its neighbours",
+    "neighbour_gap": "how far its neighbours' logit prevalence lies above its own",
     "curvature": "p(1 - p): how far prevalence moves for a given change in its logit",
     "trend": "the last yearly change in its logit prevalence",
     "reach": "the people next door whom it influences, for each of its own (log scale)",
 }
+# The gap says what the neighbours' prevalence does, without standing in for the zone's own.
+DEFAULTS = "prevalence", "neighbour_gap", "curvature", "trend", "reach"
 MAX_FEATURES = 30
 MAX_SCORE = 10.0  # keeps priorities within what both solvers can tell apart
 
 
 def parse(names: Sequence[str], covariates: Sequence[str] = ()) -> tuple[Feature, ...]:
-    """Read `a`, `a*b` and `a^2`. `default` stands for the covariates and every built-in variable."""
-    defaults = [(name,) for name in (*covariates, *BUILT_IN)]
+    """Read `a`, `a*b` and `a^2`. `default` stands for the covariates and `DEFAULTS`."""
+    defaults = [(name,) for name in (*covariates, *DEFAULTS)]
     listed = [defaults if name.strip().lower() == "default" else [_factors(name)] for name in names]
     features = tuple(dict.fromkeys(feature for group in listed for feature in group))
     if not 0 < len(features) <= MAX_FEATURES:
@@ -113,12 +116,13 @@ class Score:
 
 def _variables(program: Program, seen: Seen) -> dict[str, Array]:
     graph, people = program.graph, program.people[None]
-    prevalence = jax.nn.sigmoid(seen.logit)
-    influenced = graph.total(people / graph.count) + (graph.degree == 0) * people
+    prevalence, nearby = jax.nn.sigmoid(seen.logit), graph.mean(seen.logit)
+    influenced = graph.total(people / graph.diagonal) + (graph.degree == 0) * people
     return {
         **seen.columns,
         "prevalence": seen.logit,
-        "neighbour_prevalence": graph.mean(seen.logit),
+        "neighbour_prevalence": nearby,
+        "neighbour_gap": nearby - seen.logit,
         "curvature": prevalence * (1 - prevalence),
         "trend": seen.logit - seen.earlier_logit,
         "reach": jnp.log1p(jnp.minimum(influenced / people, 30.0)),
@@ -138,5 +142,5 @@ def _products(
 
 
 def _centre_and_sd(values: Array) -> np.ndarray:
-    centre, sd = np.mean(values), np.std(values)
+    centre, sd = float(np.mean(values)), float(np.std(values))
     return np.array([centre, sd if sd > 1e-6 * max(abs(centre), 1e-3) else 1.0])

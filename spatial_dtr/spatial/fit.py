@@ -132,8 +132,7 @@ def fit_model(
         )
     evidence = evidence or NetEvidence()
     history = history_of(panel, evidence)
-    blocks = max(1, max_draws // (sampler.CHAINS * sampler.BLOCK))
-    samples = sampler.sample(MODELS[model], history, seed, blocks, progress)
+    samples = sampler.sample(MODELS[model], history, seed, max_draws, progress)
     dynamics, latest = jax.tree.map(_pooled, samples.draws)
     coordinates = {
         "zone": list(panel.ids),
@@ -145,7 +144,7 @@ def fit_model(
         evidence,
         dynamics,
         latest,
-        history.logit + samples.error,
+        np.asarray(history.logit) + samples.error,
         samples.shocks,
         samples.mixing,
         panel.fingerprint(),
@@ -165,7 +164,10 @@ def load_fit(path: PathLike) -> Fit:
         require_version(tree.attrs["format_version"], file)
         settings = json.loads(tree.attrs["settings"])
         coefficients, latest = (
-            {name: _pooled(values.to_numpy()) for name, values in tree[group].data_vars.items()}
+            {
+                str(name): _pooled(values.to_numpy())
+                for name, values in tree[group].data_vars.items()
+            }
             for group in ("posterior", "predictions")
         )
     except (OSError, KeyError) as error:

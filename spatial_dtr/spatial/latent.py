@@ -35,7 +35,8 @@ class Anchor(NamedTuple):
     """Where the rest of the model pulls each zone's series, less what was observed."""
 
     by_mode: Array
-    resisted: Array  # [years, zones] the part of that pull which the observations resist
+    granted: Array  # [years, zones] the part of that pull which moves the series
+    resisted: Array  # [years, zones] the part which the observations resist
 
 
 class Precisions(NamedTuple):
@@ -67,9 +68,9 @@ def true_error(
     process = modes.process * (1 / current.zone_scale**2)
     observation = modes.observation / (current.observation_noise**2 + modes.error_variance)
     spread = jax.lax.rsqrt(process + observation)
-    mean, noise = process * spread**2 * anchor.by_mode, spread * latent
+    error = _combine(modes.basis, spread * (process * spread * anchor.by_mode + latent))
 
-    weight = jnp.exp(jnp.log(history.graph.count / current.zone_scale**2).mean())
+    weight = jnp.exp(jnp.log(history.graph.diagonal / current.zone_scale**2).mean())
     seen = history.observed.mean(axis=1) / (
         current.observation_noise**2 + modes.year_error_variance
     )
@@ -81,14 +82,13 @@ def true_error(
     stretch = jnp.log(jnp.diag(then) / jnp.diag(now)).sum()
     factor("change_of_variables", jnp.log(spread).sum() + latent.shape[1] * stretch)
     pull = inverse.T @ inverse @ (weight * (current.temporal - modes.temporal))
-    filtered = (then @ inverse).T @ _combine(modes.basis, noise)
-    return _combine(modes.basis, mean) + pull @ anchor.resisted + filtered
+    return anchor.granted + pull @ anchor.resisted + (then @ inverse).T @ (error - anchor.granted)
 
 
 def modes_for(reference: Precisions, history: History) -> Modes:
     """Solve each zone's small generalised eigenproblem at the `reference` parameters."""
     temporal, zone_scale, observation_noise = map(np.asarray, reference)
-    process = (np.asarray(history.graph.count) / zone_scale**2)[:, None, None] * temporal
+    process = (np.asarray(history.graph.diagonal) / zone_scale**2)[:, None, None] * temporal
     observed = np.asarray(history.observed).T
     known = np.asarray(history.error_variance).T
     observation = observed / (observation_noise**2 + known)
@@ -112,7 +112,8 @@ def anchor_for(reference: Precisions, modes: Modes, latent_mode: np.ndarray) -> 
     """The anchor that moves `latent_mode`, found with no anchor at `reference`, to 0."""
     gain = np.asarray(modes.process) / np.asarray(reference.zone_scale) ** 2
     by_mode = latent_mode / gain
-    return Anchor(by_mode, np.einsum("myz,mz->yz", modes.basis, (1 - gain) * by_mode))
+    parts = (np.einsum("myz,mz->yz", modes.basis, share * by_mode) for share in (gain, 1 - gain))
+    return Anchor(by_mode, *parts)
 
 
 def _weighted_mean(values: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:

@@ -92,13 +92,13 @@ def process(
     # One sparse product serves every quadratic form: the years, then pooled and first.
     rows = jnp.vstack([shocks, pooled, first])
     correlations = jnp.array([dynamics.spatial_correlation, start.correlation])
-    by_row = jnp.where(jnp.arange(years + 2) < years + 1, *correlations)[:, None]
+    by_row = jnp.where(jnp.arange(years + 2) < years + 1, correlations[0], correlations[1])[:, None]
     forms = jnp.sum(rows * precision_times(history.graph, by_row, rows), axis=1)
     forms, first_form = forms[:-1], forms[-1]
     yearly, initial = log_determinant(history.log_determinant, correlations)
     if dynamics.year_noise is not None:
         # The field's weighted mean is independent of the rest, so its precision can be swapped.
-        weights = history.graph.count - dynamics.spatial_correlation * history.graph.degree
+        weights = history.graph.diagonal - dynamics.spatial_correlation * history.graph.degree
         precision = (dynamics.noise / dynamics.year_noise) ** 2
         forms += (precision - weights.sum()) * ((rows @ weights)[:-1] / weights.sum()) ** 2
         yearly += jnp.log(precision / weights.sum())
@@ -134,5 +134,10 @@ def _shifts(dynamics: Dynamics, history: History) -> Array:
     targets = shift_target(dynamics, history.covariates, history.coverage, earlier)
     # The recursion is linear: run it once on unit targets, and apply it to every zone at once.
     units = jnp.eye(len(targets))
-    _, response = jax.lax.scan(lambda s, t: (next_shift(dynamics, s, t),) * 2, units[0], units)
+
+    def advance(shift: jax.Array, target: jax.Array) -> tuple[jax.Array, jax.Array]:
+        shift = jnp.asarray(next_shift(dynamics, shift, target))
+        return shift, shift
+
+    _, response = jax.lax.scan(advance, units[0], units)
     return response @ targets

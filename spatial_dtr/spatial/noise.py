@@ -23,8 +23,9 @@ def log_determinant_series(graph: Graph) -> np.ndarray:
     """Chebyshev coefficients for `log_determinant`, from one sparse factorisation a node."""
     field = Field(graph)
 
-    def exact(nodes: np.ndarray) -> list[float]:
-        return [np.log(field.factorise(rho).U.diagonal()).sum() for rho in -np.expm1(nodes)]
+    def exact(nodes: np.ndarray) -> np.ndarray:
+        pivots = [field.factorise(rho).U.diagonal() for rho in -np.expm1(nodes)]
+        return np.log(pivots).sum(axis=1)
 
     return Chebyshev.interpolate(exact, _DEGREE, _DOMAIN).coef
 
@@ -36,7 +37,7 @@ def log_determinant(series: Array, correlation: Array) -> jax.Array:
 
 
 def precision_times(graph: Neighbours, correlation: Array, values: Array) -> Array:
-    return graph.count * values - correlation * graph.total(values)
+    return graph.diagonal * values - correlation * graph.total(values)
 
 
 class Field:
@@ -45,7 +46,7 @@ class Field:
     def __init__(self, graph: Graph) -> None:
         self.adjacency = graph.adjacency.tocsc()
         self.degree = graph.degree
-        self.count = self.degree + (self.degree == 0)
+        self.diagonal = self.degree + (self.degree == 0)
         self.incidence = sparse.csr_array(
             (
                 np.outer(np.sqrt(graph.weights), [1, -1]).ravel(),
@@ -55,7 +56,7 @@ class Field:
         )
 
     def factorise(self, correlation: float) -> SuperLU:
-        precision = sparse.diags_array(self.count, format="csc") - correlation * self.adjacency
+        precision = sparse.diags_array(self.diagonal, format="csc") - correlation * self.adjacency
         return splu(
             precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
         )
@@ -63,7 +64,7 @@ class Field:
     def draw(self, correlation: float, count: int, rng: np.random.Generator) -> np.ndarray:
         """[zones, count] draws: noise whose covariance is the precision, solved through it."""
         zones, edges = self.incidence.shape
-        by_zone = np.sqrt(self.count - correlation * self.degree)[:, None]
+        by_zone = np.sqrt(self.diagonal - correlation * self.degree)[:, None]
         noise = by_zone * rng.standard_normal((zones, count))
         noise += np.sqrt(correlation) * (self.incidence @ rng.standard_normal((edges, count)))
         return self.factorise(correlation).solve(noise)
@@ -80,6 +81,6 @@ def draw_shocks(
     correlation = float(dynamics.spatial_correlation)
     shocks = field.draw(correlation, int(np.prod(shape)), rng)
     if dynamics.year_noise is not None:
-        mean = np.average(shocks, axis=0, weights=field.count - correlation * field.degree)
+        mean = np.average(shocks, axis=0, weights=field.diagonal - correlation * field.degree)
         shocks += dynamics.year_noise / dynamics.noise * rng.standard_normal(mean.shape) - mean
     return np.asarray(shocks.T.reshape(*shape, -1) * noise_scale(dynamics, first_level))

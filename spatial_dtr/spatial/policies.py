@@ -143,7 +143,7 @@ class BaselinePolicy(SpatialPolicy):
     rule: Literal["even", "status_quo", "none"]
 
     def allocate(self, panel: Panel) -> np.ndarray:
-        levels = {
+        levels: dict[str, float | np.ndarray] = {
             "even": self.setting.limits.budget,
             "status_quo": panel.coverage[:, -1],
             "none": 0.0,

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
+from jax.scipy.special import log_ndtr
 from numpyro import sample
 from scipy.special import logit
 
@@ -19,6 +20,8 @@ from spatial_dtr.spatial.noise import MAX_CORRELATION
 # The evidence gives a total effect, read here as that of one campaign cycle of full coverage.
 CYCLE_YEARS = 3
 EVIDENCE_DEGREES_OF_FREEDOM = 4
+# Far below any real noise. Nearer to 0, rounding errors would pass for a perfect fit.
+LEAST_NOISE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
         spillover + lasting * _normal("spillover_change", 0.0, 1.5),
     )
 
-    # The sampled drift and slopes hold at typical coverage and prevalence, where data fix them best.
+    # The drift and slopes hold at typical coverage and prevalence, where data fix them best.
     base = typical.logit - shift * typical.coverage
     drift = 0.05 * sample("drift", dist.StudentT(3.0))
     slopes = 0.05 * sample("slopes", dist.StudentT(3.0).expand([covariates]))
@@ -148,15 +151,20 @@ def _total_effect(typical: Typical) -> Array:
 
 def _noise() -> dict[str, Array]:
     return {
-        "noise": 0.2 * sample("noise_in_fifths", dist.HalfCauchy()),
+        "noise": LEAST_NOISE + 0.2 * sample("process_noise", dist.HalfCauchy()),
         "spatial_correlation": correlation("correlation"),
-        "observation_noise": 0.05 * sample("error_in_twentieths", dist.HalfCauchy()),
+        "observation_noise": LEAST_NOISE + _exponential("observation_error", 0.1),
     }
 
 
 def _normal(name: str, centre: Array | float, scale: float, *shape: int) -> Array:
     """A normal variable whose site is standard, so that the sampler starts at its centre."""
     return centre + scale * sample(name, dist.Normal().expand(shape))
+
+
+def _exponential(name: str, mean: float) -> Array:
+    """An exponential variable whose site is normal. Its logarithm's long tail would mix slowly."""
+    return -mean * log_ndtr(-_normal(name, 0.0, 1.0))
 
 
 def _split(persistence: Array, spillover: Array) -> tuple[Array, Array]:

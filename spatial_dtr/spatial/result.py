@@ -95,9 +95,7 @@ class Plan:
             "relative_weights": self.weights.drop(columns="weight").to_dict("index"),
             "smoothing": self.smoothing,
             "link": self.options.link,
-            "optimum": "local"
-            if self.smoothing < 0 or self.options.policy == "direct"
-            else "global",
+            "local_optimum": self.smoothing < 0 or self.options.policy == "direct",
             "net_effect": {
                 **asdict(effect.next_year),
                 "share_harmful": effect.share_harmful,

@@ -10,7 +10,7 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.util import ParamInfo
 
 from spatial_dtr.compute import Array, compiled, double_precision, parallel_map
-from spatial_dtr.mixing import Mixing
+from spatial_dtr.mixing import LIMIT_RHAT, Mixing
 from spatial_dtr.progress import Progress
 from spatial_dtr.spatial import tuning
 from spatial_dtr.spatial.dynamics import Dynamics
@@ -20,7 +20,7 @@ from spatial_dtr.spatial.priors import Prior
 
 CHAINS = 4
 WARM_UP = (15, 25, 40)  # iterations between re-tunings
-BLOCK = 250  # iterations of each chain between checks
+BLOCK = 125  # iterations of each chain between checks, and the draws that are kept of it
 THINNING = 2
 ACCEPTANCE = 0.8
 MAX_LEAPFROGS = 200
@@ -53,9 +53,9 @@ class Samples(NamedTuple):
 
 @double_precision
 def sample(
-    prior: Prior, history: History, seed: int, max_blocks: int, progress: Progress
+    prior: Prior, history: History, seed: int, max_draws: int, progress: Progress
 ) -> Samples:
-    """Run blocks until all of them, or else the later half, have mixed; or raise with the reason."""
+    """Run blocks until all of them, or their later half, have mixed. Raises if they never do."""
     names = parameter_names(prior, len(history.covariates))
     progress(STAGE, 0, len(WARM_UP) + 2)
     chains = _Chains.start(prior, history, len(names), np.random.default_rng(seed))
@@ -64,17 +64,16 @@ def sample(
         latest = chains.run(iterations, adapt=True)
         chains.retune(latest, widen=done > 0)
 
-    blocks: list[list[Block]] = []
-    for count in range(1, max_blocks + 1):
-        progress(STAGE, len(WARM_UP) + count, len(WARM_UP) + count + 1)
+    blocks = [chains.run(BLOCK, adapt=False)]
+    for count in range(2, max(2, max_draws // (CHAINS * BLOCK)) + 1):
+        progress(STAGE, len(WARM_UP) + count - 1, len(WARM_UP) + count)
         blocks.append(chains.run(BLOCK, adapt=False))
-        options = [
-            (Mixing.of(_parameters(kept), names), kept) for kept in (blocks, blocks[count // 2 :])
-        ]
-        mixing, kept = min(options, key=lambda option: option[0].shortfall)
+        options = blocks, blocks[-max(2, count // 2) :]
+        judged = [(Mixing.of(_parameters(kept), names), kept) for kept in options]
+        mixing, kept = min(judged, key=lambda option: option[0].shortfall)
         if mixing.shortfall <= 1:
             break
-        if count.bit_count() == 1 and mixing.max_rhat > 1.05:
+        if count.bit_count() == 1 and mixing.max_rhat > LIMIT_RHAT:
             chains.retune(blocks[-1], widen=True)
             chains.run(WARM_UP[1], adapt=True)
     mixing.require_usable("Add years or zones, drop a covariate, or allow more with --max-draws.")
@@ -142,11 +141,11 @@ class _Chains:
             elif iteration % THINNING == 0:
                 implied = evaluate(self.prior, self.target, point)[2]
                 draws.append(jax.tree.map(np.asarray, Draw(implied.dynamics, implied.latest)))
-                means += np.vstack([implied.error, implied.shocks]) * THINNING / iterations
+                means += np.vstack([implied.error, implied.shocks])
             if iteration in (iterations // 2, iterations - 1):
                 visited.append(point)
         settled = np.exp(np.mean(np.log(steps[len(steps) // 2 :])))
-        return Block(np.array(path), draws, means, visited, settled)
+        return Block(np.array(path), draws, means / max(len(draws), 1), visited, settled)
 
     def _enter(self, point: Point) -> ParamInfo:
         value, gradient, _ = evaluate(self.prior, self.target, point)
@@ -199,11 +198,11 @@ def _parameters(blocks: list[list[Block]]) -> np.ndarray:
 
 
 def _collect(blocks: list[list[Block]], years: int, mixing: Mixing) -> Samples:
-    """Thin the blocks to the size of one."""
     by_chain = [
-        [draw for block in chain for draw in block.draws][:: len(blocks)]
-        for chain in zip(*blocks, strict=True)
+        [draw for block in chain for draw in block.draws] for chain in zip(*blocks, strict=True)
     ]
+    kept = np.linspace(0, len(by_chain[0]) - 1, BLOCK).astype(int)
+    by_chain = [[draws[at] for at in kept] for draws in by_chain]
     stacked = [jax.tree.map(lambda *leaves: np.stack(leaves), *draws) for draws in by_chain]
     draws = jax.tree.map(lambda *leaves: np.stack(leaves), *stacked)
     means = np.mean([chain.means for block in blocks for chain in block], axis=0)

@@ -111,9 +111,10 @@ class Setting:
             key: {name: np.array(values, float) for name, values in data[key].items()}
             for key in ("usual", "foreseen")
         }
-        parts = {
+        parts: dict[str, Any] = {
             "graph": Graph(graph["size"], pairs, np.array(graph["weights"], float)),
             "population": None if population is None else np.array(population, float),
             "limits": Limits(**data["limits"]),
         }
-        return cls(**data | arrays | parts)
+        parts |= arrays
+        return cls(**data | parts)

@@ -21,7 +21,7 @@ def untuned(history: History) -> Target:
     ones = np.ones_like(history.logit)
     units = np.eye(len(ones))
     modes = Modes(units[..., None] * ones, ones, ones, 0 * ones, units, np.zeros(len(ones)))
-    return Target(history, modes, Anchor(0 * ones, 0 * ones))
+    return Target(history, modes, Anchor(0 * ones, 0 * ones, 0 * ones))
 
 
 def locate(
@@ -50,7 +50,7 @@ def recentre(prior: Prior, target: Target, parameters: np.ndarray) -> Target:
     zero = np.zeros(target.history.logit.shape)
     reference = evaluate(prior, target, Point(parameters, zero))[2].precisions
     modes = modes_for(reference, target.history)
-    target = jax.device_put(Target(target.history, modes, Anchor(zero, zero)))
+    target = jax.device_put(Target(target.history, modes, Anchor(zero, zero, zero)))
     slope = np.asarray(evaluate(prior, target, Point(parameters, zero))[1].latent).ravel()
 
     def curvature_times(direction: np.ndarray) -> np.ndarray:
@@ -94,7 +94,7 @@ def conditional_scale(prior: Prior, target: Target, points: list[Point]) -> np.n
 
 
 def widen(scale: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, float]:
-    """Stretch `scale` halfway, in logs, to the spread of `draws`. Returns the largest stretch too."""
+    """Stretch `scale` halfway, in logs, to the spread of `draws`. Also gives the top stretch."""
     variances, directions = np.linalg.eigh(np.cov(np.linalg.solve(scale, draws.T)))
     stretch = np.maximum(variances, 1) ** 0.25
     return scale @ (directions * stretch), stretch.max()

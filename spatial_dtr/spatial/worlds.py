@@ -27,7 +27,7 @@ class Worlds(NamedTuple):
 
 
 class Futures:
-    """Draws `Worlds` for the years after a panel. Leaves of `dynamics` and `latest` are [draws, ...]."""
+    """Draws `Worlds` for the years after a panel. `dynamics` and `latest` are [draws, ...]."""
 
     def __init__(self, panel: Panel, dynamics: Dynamics, latest: Latest, horizon: int) -> None:
         self.dynamics, self.latest, self.horizon = dynamics, latest, horizon
@@ -48,7 +48,7 @@ class Futures:
         repeats: int = 1,
         mirrored: bool = False,
     ) -> Worlds:
-        """`repeats` futures for each of `draws`. If `mirrored`, each again with its noise negated."""
+        """`repeats` futures for each of `draws`. If `mirrored`, each again with opposite noise."""
         noise = np.concatenate([self._noise(draw, repeats, rng) for draw in draws], axis=2)
         chosen = np.repeat(draws, repeats)
         if mirrored:
@@ -69,7 +69,7 @@ class Futures:
 
     def _noise(self, draw: int, repeats: int, rng: np.random.Generator) -> np.ndarray:
         """[2, years, repeats, zones]: shocks, then reporting errors."""
-        dynamics = Dynamics(*(None if leaf is None else leaf[draw] for leaf in self.dynamics))
+        dynamics = jax.tree.map(lambda leaf: leaf[draw], self.dynamics)
         shocks = draw_shocks(dynamics, self.field, self.level, (self.horizon + 1, repeats), rng)
         shocks = shocks[1:] + self.latest.zone_effect_scale[draw] * shocks[0]
         error_sd = np.sqrt(dynamics.observation_noise**2 + self.error_variance)

@@ -167,10 +167,11 @@ def test_extended_model_cannot_harm_or_explode(panel):
     def run(key, base, covariates, coverage, shocks):
         dynamics = handlers.seed(priors.extended, key)(typical, 2)
         state = State(base, *np.zeros((4, 1, ZONES)))
-        advance = lambda state, inputs: (
-            after := step(dynamics, graph, state, *inputs),
-            after.logit,
-        )  # noqa: E731
+
+        def advance(state, inputs):
+            state = step(dynamics, graph, state, *inputs)
+            return state, state.logit
+
         return jax.lax.scan(advance, state, (covariates, coverage, shocks))[1]
 
     run, keys = compiled(jax.vmap(run)), jax.random.split(jax.random.key(0), draws)

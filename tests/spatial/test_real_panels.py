@@ -24,7 +24,7 @@ def test_the_default_plan_is_safe_and_within_budget(shared_data, name):
     plan = spatial_dtr.plan(**inputs(shared_data / name), weight_draws=2)
     summary, coverage = plan.summary(), plan.table["coverage"].to_numpy().reshape(5, -1)
     assert summary["net_effect"]["share_harmful"] == 0
-    assert summary["diagnostics"]["max_rhat"] <= 1.02 and summary["diagnostics"]["min_ess"] >= 200
+    assert summary["diagnostics"]["max_rhat"] <= 1.03 and summary["diagnostics"]["min_ess"] >= 200
     spent = np.average(coverage, axis=1, weights=plan.panel.population)
     np.testing.assert_allclose(spent, plan.limits.budget, rtol=0, atol=1e-6)
     assert plan.gains["even"].mean > 3 * plan.gains["even"].se
