@@ -60,7 +60,9 @@ def solve(
         move, progress = coverage - now.ahead, coverage - now.coverage
         age = jnp.where(convex & (_sum(metric * move * progress) >= 0), now.momentum_age + 1, 0)
         # The squared iteration count stands in for the condition number in the bound on the gap.
-        gap = _sum(metric * move**2) * jnp.where(convex, (now.steps + 2.0) ** 2, 1 / tolerance**0.5)
+        gap = _sum(metric * move**2) * jnp.where(
+            convex, (2 + now.steps / 4) ** 2, 1 / tolerance**0.5
+        )
         worth = (jnp.abs(price) * program.budget + RIDGE) * len(coverage)
         done = now.done | (spent & (gap <= tolerance * worth))
         ahead = coverage + jnp.maximum(age - 1, 0) / (age + 2) * progress

@@ -55,7 +55,8 @@ def show_plan(plan: Plan, folder: Path, seconds: float) -> None:
         versus = f"{100 * gain.mean:+.2f} ({100 * gain.se:.2f})" if gain else "this plan"
         print(f"{name.replace('_', ' '):<15}{result.cost:>9.1%}{result.value:>12.2%}   {versus}")
     print(
-        f"\nModel: {plan.fit.model}. R-hat {mixing.max_rhat:.3f}, {mixing.min_ess:.0f} effective draws."
+        f"\nModel: {plan.fit.model}. R-hat {mixing.max_rhat:.3f}, "
+        f"{mixing.min_ess:.0f} effective draws."
     )
     if harmful := plan.net_effect.share_harmful:
         print(

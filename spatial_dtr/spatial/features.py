@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Literal, Self
 
@@ -75,6 +75,10 @@ class Seen:
     logit: Array
     earlier_logit: Array
     columns: Mapping[str, Array]
+
+    def first_year(self) -> Self:
+        """The same, where the columns have one more axis in front, for the years ahead."""
+        return replace(self, columns={name: years[0] for name, years in self.columns.items()})
 
 
 @jax.tree_util.register_dataclass

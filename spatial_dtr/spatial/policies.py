@@ -13,7 +13,7 @@ from spatial_dtr.compute import compiled, double_precision, single_precision
 from spatial_dtr.errors import ConvergenceError, InputError
 from spatial_dtr.policy import Policy
 from spatial_dtr.spatial import rollouts
-from spatial_dtr.spatial.features import Feature, Link, Score, Seen
+from spatial_dtr.spatial.features import Feature, Link, Score
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.rollouts import Rollouts
 from spatial_dtr.spatial.setting import Setting
@@ -63,7 +63,10 @@ class ScorePolicy(SpatialPolicy):
     ) -> Self:
         """All weights 0, with the features standardised on `panel`."""
         return cls(
-            setting, Score.standardised(features, link, setting.program, _now(setting, panel))
+            setting,
+            Score.standardised(
+                features, link, setting.program, setting.seen(panel, 1).first_year()
+            ),
         )
 
     def weighted(self, weights: np.ndarray, smoothing: float) -> Self:
@@ -72,13 +75,17 @@ class ScorePolicy(SpatialPolicy):
     @double_precision
     def allocate(self, panel: Panel) -> np.ndarray:
         program = self.setting.program
-        priority = np.asarray(_priority(self.score, program, _now(self.setting, panel)))[0]
+        priority = np.asarray(
+            _priority(self.score, program, self.setting.seen(panel, 1).first_year())
+        )[0]
         return exact.solve(program, program.terms(priority, self.score.smoothing))
 
     @double_precision
     def contributions(self, panel: Panel) -> np.ndarray:
         """[features, zones] what each feature adds to the score for the year after `panel`."""
-        values = _feature_values(self.score, self.setting.program, _now(self.setting, panel))
+        values = _feature_values(
+            self.score, self.setting.program, self.setting.seen(panel, 1).first_year()
+        )
         return np.asarray(self.score.weights)[:, None] * np.vstack(values)
 
     @double_precision
@@ -173,8 +180,3 @@ def baselines(setting: Setting, panel: Panel) -> dict[str, SpatialPolicy]:
 @double_precision
 def simulate_schedule(worlds: Worlds, schedule: np.ndarray) -> Rollouts:
     return jax.device_get(_follow_schedule(worlds, single_precision(schedule)))
-
-
-def _now(setting: Setting, panel: Panel) -> Seen:
-    seen = setting.seen(panel, 1)
-    return replace(seen, columns={name: values[0] for name, values in seen.columns.items()})

@@ -59,8 +59,12 @@ class Typical(NamedTuple):
 
 
 def paper(typical: Typical, covariates: int) -> Dynamics:
-    """Guan, Reich and Laber (2022), with vague priors."""
-    vague = dist.Normal(0.0, 3.0)
+    """Guan, Reich and Laber (2022).
+
+    A few years of data hardly fix how nets change persistence, and an optimiser exploits the
+    error, so those two terms are shrunk. The other priors are vague.
+    """
+    vague, shrunk = dist.Normal(0.0, 3.0), dist.StudentT(7.0)
     return Dynamics(
         intercept=sample("intercept", vague),
         covariates=sample("covariates", vague.expand([covariates])),
@@ -68,8 +72,8 @@ def paper(typical: Typical, covariates: int) -> Dynamics:
         neighbours=sample("neighbours", vague),
         net=sample("net", vague),
         net_covariates=sample("net_covariates", vague.expand([covariates])),
-        net_own=sample("net_own", vague),
-        net_neighbours=sample("net_neighbours", vague),
+        net_own=0.1 * sample("net_own", shrunk),
+        net_neighbours=0.1 * sample("net_neighbours", shrunk),
         **_noise(),
     )
 

@@ -49,11 +49,19 @@ def follow_score(worlds: Worlds, program: Program, score: Score, start: Seen) ->
 
     shape = worlds.state.base.shape
     reports = (jnp.broadcast_to(logit, shape) for logit in (start.logit, start.earlier_logit))
-    first = worlds.state, *reports, batched.cold_start(program, shape[0])
+    first = worlds.state, *reports, _warm_start(program, score, start, shape[0])
     _, years = jax.lax.scan(
         year, first, (worlds.covariates, worlds.shocks, worlds.errors, start.columns)
     )
     return years
+
+
+def _warm_start(program: Program, score: Score, start: Seen, batch: int) -> batched.Solution:
+    """Every future has the same first year, so solve it once."""
+    score = jax.lax.stop_gradient(score)
+    terms = program.terms(score.priority(program, start.first_year()), score.smoothing)
+    coverage, price, converged = batched.solve(program, terms, batched.cold_start(program, 1))
+    return batched.Solution(coverage.repeat(batch, axis=0), price.repeat(batch), converged)
 
 
 def mean_prevalence(program: Program, logit: Array) -> Array:

@@ -1,0 +1,82 @@
+"""Back-tests and plans on the real panels, with both models.
+
+python benchmarks/real_panels.py backtest|plan DATA_FOLDER [--model extended] [--only NAME]
+
+`plan` times the whole command in a new process, with its peak memory. It includes the DRC's health
+zones, with a synthetic panel.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from scipy.stats import gmean
+
+import spatial_dtr
+
+PANELS = ["drc_provinces", "africa_admin1", "burkina_provinces", "ghana_regions"]
+HEALTH_ZONES = "drc_health_zones"
+
+
+def input_flags(folder, scratch):
+    if folder.name == HEALTH_ZONES:
+        panel = spatial_dtr.simulate_panel(spatial_dtr.read_zones(folder / "zones.gpkg"))
+        panel.to_csv(scratch / "panel.csv", index=False)
+        return ["--zones", folder / "zones.gpkg", "--panel", scratch / "panel.csv", "--synthetic"]
+    if (folder / "edges.csv").exists():
+        return ["--neighbours", folder / "edges.csv", "--panel", folder / "panel.csv"]
+    return ["--zones", folder / "zones.gpkg", "--panel", folder / "panel.csv"]
+
+
+def run(command, folder, model):
+    with TemporaryDirectory() as scratch:
+        out = Path(scratch, "out")
+        flags = [*input_flags(folder, Path(scratch)), "--model", model, "--out", out]
+        started = time.perf_counter()
+        child = subprocess.Popen(
+            [sys.executable, "-m", "spatial_dtr", command, *flags], stdout=subprocess.DEVNULL
+        )
+        _, _, usage = os.wait4(child.pid, 0)
+        seconds, summary = (
+            time.perf_counter() - started,
+            json.loads((out / "summary.json").read_bytes()),
+        )
+    row = {
+        "seconds": seconds,
+        "GB": usage.ru_maxrss / 2**20,
+        "max_rhat": summary["diagnostics"]["max_rhat"],
+    }
+    if command == "backtest":
+        return row | {key: summary[key] for key in ("error_ratio", "interval_coverage")}
+    return row | {"share_harmful": summary["net_effect"]["share_harmful"]}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", choices=["backtest", "plan"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", action="append")
+    parser.add_argument("--only", action="append")
+    arguments = parser.parse_args()
+    names = arguments.only or PANELS + [HEALTH_ZONES] * (arguments.command == "plan")
+    rows = {
+        (model, name): run(arguments.command, arguments.data / name, model)
+        for name in names
+        for model in arguments.model or ["extended", "paper"]
+    }
+    table = pd.DataFrame(rows).T.sort_index()
+    print(table.round(3).to_string())
+    if arguments.command == "backtest":
+        print(
+            "Geometric mean:", table["error_ratio"].groupby(level=0).agg(gmean).round(3).to_dict()
+        )
+
+
+if __name__ == "__main__":
+    main()
