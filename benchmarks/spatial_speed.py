@@ -107,6 +107,7 @@ def looped_value(policy, panel, worlds, allocate, rollouts=ROLLOUTS):
                 w * standard[name] for w, (name,) in zip(score.weights, score.features, strict=True)
             )
         )
+        priority /= np.exp(np.log(priority).mean(axis=1, keepdims=True))
         coverage = np.zeros_like(logit)
         coverage[:rollouts] = [allocate(row) for row in priority[:rollouts]]
         x, nearby = covariates[year], logit @ averaging.T

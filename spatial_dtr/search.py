@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, stats
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
@@ -76,7 +77,7 @@ def minimise(
         values.append(objective.value(objective.from_cube(points[-1])))
 
     progress(STAGE, 1 + steps, steps + 2)
-    ranked = np.argsort(values).tolist()
+    ranked = _basins_first(np.array(points), np.array(values))
     starts = list(dict.fromkeys([0] * bool(guesses) + ranked))[: effort.gradient_starts]
     results = parallel_map(
         lambda at: refine(objective, objective.from_cube(points[at]), effort.gradient_evaluations),
@@ -86,6 +87,13 @@ def minimise(
     progress(STAGE, 1, 1)
     best = min(results, key=lambda found: found.value)
     return best._replace(evaluations=sum(found.evaluations for found in results))
+
+
+def _basins_first(points: np.ndarray, values: np.ndarray) -> list[int]:
+    """Best first, but points that beat their two nearest come before any that do not."""
+    nearest = np.argsort(cdist(points, points), axis=1)[:, 1:3]
+    on_a_slope = (values[nearest] < values[:, None]).any(axis=1)
+    return np.lexsort((values, on_a_slope)).tolist()
 
 
 def refine(objective: Objective, start: np.ndarray, evaluations: int) -> Found:

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,7 +47,18 @@ def require_version(version: object, path: PathLike) -> None:
         )
 
 
-def earlier_results(folder: PathLike, command: str) -> list[str]:
+def require_room(folder: PathLike, command: str, names: Sequence[str]) -> list[str]:
+    """Refuse to overwrite any of `names` that `command` did not write. Returns those that it did."""
+    earlier = _earlier_results(folder, command)
+    if foreign := [name for name in names if name not in earlier and Path(folder, name).exists()]:
+        raise InputError(
+            f"{folder} already has {some(foreign)}, which spatial-dtr did not write. "
+            "Move that away, or choose another --out."
+        )
+    return earlier
+
+
+def _earlier_results(folder: PathLike, command: str) -> list[str]:
     """The files that a new result would replace. Refuses a folder that holds another kind."""
     folder = Path(folder)
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -70,7 +81,7 @@ def result_folder(folder: PathLike, command: str, summary: Mapping[str, Any]) ->
     Only files that an earlier run of `command` wrote are replaced. Others are left alone.
     """
     folder = Path(folder)
-    earlier = earlier_results(folder, command)
+    require_room(folder, command, ())
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -81,11 +92,7 @@ def result_folder(folder: PathLike, command: str, summary: Mapping[str, Any]) ->
             yield new
             names = [*sorted(entry.name for entry in new.iterdir()), SUMMARY]
             write_json(new / SUMMARY, {"command": command, **summary, "files": names}, indent=2)
-            if foreign := [n for n in names if n not in earlier and (folder / n).exists()]:
-                raise InputError(
-                    f"{folder} already has {some(foreign)}, which spatial-dtr did not write. "
-                    "Move that away, or choose another --out."
-                )
+            earlier = require_room(folder, command, names)
             # The summary leaves first and arrives last, so where it stands the result is whole.
             leaving = sorted(earlier, key=lambda name: name != SUMMARY)
             _move_all(

@@ -98,10 +98,17 @@ def test_bad_input_names_its_cause_and_leaves_results_alone(
     assert not (folder / "new").exists()
 
 
-def test_apply_will_not_overwrite_its_input(run, folder):
-    before = (folder / "panel.csv").read_bytes()
-    assert run("apply", "earlier", "panel.csv", "--out", "./panel.csv")[0] == 2
-    assert (folder / "panel.csv").read_bytes() == before
+@pytest.mark.parametrize("out", ["./panel.csv", "earlier/plan.csv", "earlier/policy.json"])
+def test_apply_will_not_overwrite_an_input_or_a_result(run, folder, out):
+    before = (folder / out).read_bytes()
+    assert run("apply", "earlier", "panel.csv", "--out", out)[0] == 2
+    assert (folder / out).read_bytes() == before
+
+
+def test_a_clash_with_a_file_of_the_user_is_found_before_any_work(run, folder):
+    (folder / "plan.csv").write_text("mine")
+    code, _, message = run("plan", *INPUTS, "--out", ".")
+    assert code == 2 and "plan.csv" in message and "Fitting" not in message
 
 
 def python(*arguments):

@@ -46,9 +46,12 @@ def test_a_narrow_deep_basin_beats_the_one_that_the_guess_lies_in():
         wells = -np.array([1, 2]) * np.exp(-(offsets**2).sum(axis=1) / widths)
         return wells.sum(), (-2 * wells / widths) @ offsets
 
-    problem, rng = objective(two_wells, [-1.0, -1], [1.0, 1]), np.random.default_rng(0)
-    found = search.minimise(problem, search.EFFORTS["gradient"], rng, [np.array([-0.5, -0.5])])
-    np.testing.assert_allclose(found.parameters, 0.6, atol=0.01)
+    problem, guesses = objective(two_wells, [-1.0, -1], [1.0, 1]), [np.array([-0.5, -0.5])]
+    values = [
+        search.minimise(problem, search.EFFORTS["gradient"], rng, guesses).value
+        for rng in np.random.default_rng(0).spawn(20)
+    ]
+    assert np.mean(np.array(values) < -1.99) >= 0.85
 
 
 def test_a_parameter_with_equal_bounds_stays_fixed():

@@ -1,13 +1,22 @@
 """The options that commands share, and how their text is read."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from spatial_dtr.errors import InputError
+from spatial_dtr.storage import require_room
 
 DATA, LIMITS, MODEL, SEARCH = "Data", "Limits", "Model", "Policy search"
+
+
+RESULT_FILES = {
+    "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc"],
+    "backtest": ["backtest.csv"],
+    "recall": ["recommendations.csv"],
+}
 
 
 def flag(panel: str, description: str, *names: str, metavar: str | None = None) -> Any:
@@ -55,6 +64,11 @@ NetPrior = Annotated[
 MaxDraws = Annotated[int | None, flag(MODEL, "Draws to try before refusing a fit. Default: 16000.")]
 
 
+def check_out(out: Path, command: str) -> None:
+    """Find a clash with the user's own files before the long work, not after it."""
+    require_room(out, command, ["report.html", "policy.json", *RESULT_FILES[command]])
+
+
 def names(text: str | None) -> list[str] | None:
     if text is None:
         return None
@@ -63,7 +77,11 @@ def names(text: str | None) -> list[str] | None:
     )
 
 
-def numbers(text: str, option: str, counts: tuple[int, ...], example: str) -> tuple[float, ...]:
+def numbers(
+    text: str | None, option: str, counts: Container[int], example: str
+) -> tuple[float, ...] | None:
+    if text is None:
+        return None
     problem = InputError(f"{option} is {text!r}. Write it as in {example}.")
     try:
         values = tuple(map(float, text.split(",")))

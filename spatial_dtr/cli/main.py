@@ -11,7 +11,7 @@ import typer
 import spatial_dtr
 from spatial_dtr.cli import flags, spatial
 from spatial_dtr.errors import InputError, SpatialDtrError
-from spatial_dtr.storage import earlier_results, result_file
+from spatial_dtr.storage import SUMMARY
 
 app = typer.Typer(
     help=spatial_dtr.__doc__,
@@ -29,7 +29,7 @@ def demo(
 ) -> None:
     """Plan bed nets for a synthetic country of 515 zones."""
     started = time.perf_counter()
-    earlier_results(out, "plan")
+    flags.check_out(out, "plan")
     zones, panel = spatial_dtr.demo_data()
     spatial.run_plan(out, started, panel=panel, zones=zones, seed=seed, synthetic=True)
 
@@ -49,13 +49,17 @@ def apply(
     """Use a saved policy on new data."""
     from spatial_dtr.report.folders import write_csv
 
-    if out.is_dir() or (out.exists() and table.exists() and out.samefile(table)):
+    if out.suffix.lower() != ".csv" or out.is_dir():
+        raise InputError(f"--out is {out}. Name a file that ends in .csv.")
+    is_result = out.with_name(SUMMARY).exists() and any(
+        out.name in names for names in flags.RESULT_FILES.values()
+    )
+    if out.exists() and (is_result or out.samefile(table)):
         raise InputError(
-            f"--out is {out}, which is a folder or the input table. Name a new CSV file."
+            f"--out is {out}, which is an input or an earlier result. Name a new file."
         )
     actions = spatial_dtr.load_policy(policy).decide(spatial_dtr.read_table(table))
-    with result_file(out) as staged:
-        write_csv(actions.reset_index(), staged)
+    write_csv(actions.reset_index(), out)
     for note in actions.attrs.get("notes", ()):
         print(f"Note: {note}")
     print(f"Wrote {len(actions):,} decisions to {out}")

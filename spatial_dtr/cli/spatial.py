@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import spatial_dtr
 from spatial_dtr.cli import flags, terminal
 from spatial_dtr.cli.flags import DATA, LIMITS, MODEL, SEARCH, flag
-from spatial_dtr.storage import earlier_results
 
 
 def plan(
@@ -69,7 +68,7 @@ def plan(
 ) -> None:
     """Fit a prevalence model, learn a priority score, and share out bed nets."""
     started = time.perf_counter()
-    earlier_results(out, "plan")
+    flags.check_out(out, "plan")
     options = flags.given(
         **_model_options(id_column, columns, model, covariates, net_prior, max_draws),
         synthetic=synthetic,
@@ -82,7 +81,7 @@ def plan(
         features=flags.names(features),
         utility=utility,
         link=link,
-        smoothing=smoothing and flags.numbers(smoothing, "--smoothing", (1, 2), "0.1 or 0,1"),
+        smoothing=flags.numbers(smoothing, "--smoothing", (1, 2), "0.1 or 0,1"),
         search=search,
         weight_draws=weight_draws,
     )
@@ -114,7 +113,7 @@ def backtest(
     seed: flags.Seed = 0,
 ) -> None:
     """Forecast years that are already known, to see how far to trust the model."""
-    earlier_results(out, "backtest")
+    flags.check_out(out, "backtest")
     options = _model_options(id_column, columns, model, covariates, net_prior, max_draws)
     tables = _read(panel, zones, neighbours, layer)
     with terminal.progress_bars() as progress:
@@ -143,7 +142,7 @@ def _model_options(
     net_prior: str | None,
     max_draws: int | None,
 ) -> dict[str, Any]:
-    shares = net_prior and flags.numbers(net_prior, "--net-prior", (3,), "0.24,0.01,0.42")
+    shares = flags.numbers(net_prior, "--net-prior", (3,), "0.24,0.01,0.42")
     return flags.given(
         id_column=id_column,
         columns=flags.mapping(columns),

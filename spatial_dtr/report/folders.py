@@ -28,7 +28,7 @@ def write_plan(plan: Plan, folder: PathLike) -> None:
         write_csv(_marked(plan.reasons, plan.options.synthetic), staged / "reasons.csv")
         plan.policy.save(staged)
         for name, policy in plan.policies.items():
-            policy.save(staged / "policies" / f"{name}.json")
+            policy.save(staged / f"policy_{name}.json")
         plan.fit.save(staged / "fit.nc")
         write_plan_workbook(plan, summary, staged / "plan.xlsx")
         for name, page in plan_pages(plan, summary).items():

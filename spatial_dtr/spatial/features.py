@@ -1,6 +1,5 @@
 """The priority score: named features, their standardisation, and the link."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -9,14 +8,17 @@ from typing import Literal, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from spatial_dtr.allocation.program import Program
 from spatial_dtr.compute import Array, compiled
 from spatial_dtr.errors import InputError
+from spatial_dtr.inputs.lookup import find_column
+from spatial_dtr.products import Product, factors
 from spatial_dtr.spatial.dynamics import weighted_sum
+from spatial_dtr.spatial.panel import DEFAULT_COVARIATES
 
 Link = Literal["exp", "expit"]
-Feature = tuple[str, ...]  # the variables that are multiplied together
 
 BUILT_IN = {
     "prevalence": "the zone's latest logit prevalence",
@@ -32,38 +34,39 @@ MAX_FEATURES = 30
 MAX_SCORE = 10.0  # keeps priorities within what both solvers can tell apart
 
 
-def parse(names: Sequence[str], covariates: Sequence[str] = ()) -> tuple[Feature, ...]:
+def parse(names: Sequence[str], covariates: Sequence[str] = ()) -> tuple[Product, ...]:
     """Read `a`, `a*b` and `a^2`. `default` stands for the covariates and `DEFAULTS`."""
+    if clash := [name for name in covariates if name.lower() in BUILT_IN]:
+        raise InputError(
+            f"The covariate {clash[0]!r} has the name of a built-in feature. Rename it."
+        )
     defaults = [(name,) for name in (*covariates, *DEFAULTS)]
-    listed = [defaults if name.strip().lower() == "default" else [_factors(name)] for name in names]
+    known = [*BUILT_IN, *DEFAULT_COVARIATES, *covariates]
+    listed = [
+        defaults if name.strip().lower() == "default" else [factors(name, known)] for name in names
+    ]
     features = tuple(dict.fromkeys(feature for group in listed for feature in group))
     if not 0 < len(features) <= MAX_FEATURES:
         raise InputError(f"A score takes 1 to {MAX_FEATURES} features, not {len(features)}.")
     return features
 
 
-def _factors(name: str) -> Feature:
-    factors: list[str] = []
-    for part in name.split("*"):
-        match = re.fullmatch(r"\s*([^^]*[^^\s])\s*(?:\^\s*([1-4])\s*)?", part)
-        if match is None:
-            raise InputError(f"The feature {name!r} cannot be read. Write a, a*b or a^2.")
-        variable = match[1].lower() if match[1].lower() in BUILT_IN else match[1]
-        factors += [variable] * int(match[2] or 1)
-    return tuple(sorted(factors))
+def refuse_shadowed(names: Sequence[str], tables: Sequence[pd.DataFrame | None]) -> None:
+    """A feature named by the user must not mean both a built-in variable and their column."""
+    written = _variables_of([factors(name, BUILT_IN) for name in names])
+    for name in (name for name in written if name in BUILT_IN and name != "prevalence"):
+        if any(table is not None and find_column(table, name) for table in tables):
+            raise InputError(
+                f"{name} is both a built-in feature and one of your columns. Rename the column."
+            )
 
 
-def label(feature: Feature) -> str:
-    powers = {name: feature.count(name) for name in feature}
-    return "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers.items())
-
-
-def columns_of(features: Sequence[Feature]) -> list[str]:
+def columns_of(features: Sequence[Product]) -> list[str]:
     """The user's columns that `features` read."""
     return [name for name in _variables_of(features) if name not in BUILT_IN]
 
 
-def _variables_of(features: Sequence[Feature]) -> list[str]:
+def _variables_of(features: Sequence[Product]) -> list[str]:
     return list(dict.fromkeys(name for feature in features for name in feature))
 
 
@@ -90,12 +93,12 @@ class Score:
     smoothing: Array | float
     variable_scales: Mapping[str, Array]  # (centre, sd) for each variable
     feature_scales: Array  # [features, 2] likewise
-    features: tuple[Feature, ...] = field(metadata={"static": True})
+    features: tuple[Product, ...] = field(metadata={"static": True})
     link: Link = field(metadata={"static": True})
 
     @classmethod
     def standardised(
-        cls, features: tuple[Feature, ...], link: Link, program: Program, seen: Seen
+        cls, features: tuple[Product, ...], link: Link, program: Program, seen: Seen
     ) -> Self:
         """Zero weights, with every feature at mean 0 and sd 1 over the zones in `seen`."""
         variables = jax.device_get(_compiled_variables(program, seen))
@@ -114,7 +117,8 @@ class Score:
 
     def priority(self, program: Program, seen: Seen) -> jax.Array:
         score = jnp.zeros_like(seen.logit) + weighted_sum(self.weights, self.values(program, seen))
-        score = jnp.clip(score, -MAX_SCORE, MAX_SCORE)
+        # What moves every zone alike, as a wet year does, must not push them all to the clip.
+        score = jnp.clip(score - score.mean(axis=-1, keepdims=True), -MAX_SCORE, MAX_SCORE)
         return jnp.exp(score) if self.link == "exp" else jax.nn.sigmoid(score)
 
 
@@ -137,7 +141,7 @@ _compiled_variables = compiled(_variables)
 
 
 def _products(
-    features: Sequence[Feature], scales: Mapping[str, Array], variables: Mapping[str, Array]
+    features: Sequence[Product], scales: Mapping[str, Array], variables: Mapping[str, Array]
 ) -> list[Array]:
     standard = {name: (variables[name] - centre) / sd for name, (centre, sd) in scales.items()}
     return [
@@ -147,4 +151,4 @@ def _products(
 
 def _centre_and_sd(values: Array) -> np.ndarray:
     centre, sd = float(np.mean(values)), float(np.std(values))
-    return np.array([centre, sd if sd > 1e-6 * max(abs(centre), 1e-3) else 1.0])
+    return np.array([centre, sd if sd > 1e-6 * max(abs(centre), 1e-3) else max(abs(centre), 1.0)])

@@ -52,18 +52,10 @@ def first_level(panel: Panel) -> np.ndarray:
     return np.clip(level - level.mean(), -MAX_LEVEL_GAP, MAX_LEVEL_GAP)
 
 
-def column_values(panel: Panel, name: str, first: int, count: int) -> np.ndarray:
-    """[count, zones] from year number `first`. Years not supplied take each zone's past mean."""
-    values = panel.columns[name]
-    usual = values[:, : len(panel.years)].mean(axis=1)
-    years = range(first, first + count)
-    return np.array([values[:, year] if year < values.shape[1] else usual for year in years])
-
-
 def standard_covariates(panel: Panel, first: int, count: int) -> np.ndarray:
     """[covariates, count, zones], each standardised by its own history."""
     result = np.zeros((len(panel.covariates), count, len(panel.ids)))
     for row, name in enumerate(panel.covariates):
         past = panel.columns[name][:, : len(panel.years)]
-        result[row] = (column_values(panel, name, first, count) - past.mean()) / (past.std() or 1)
+        result[row] = (panel.values(name, first, count) - past.mean()) / (past.std() or 1)
     return result

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.allocation.program import Utility
+from spatial_dtr.choices import require_choice, require_names, require_range
 from spatial_dtr.errors import InputError
 from spatial_dtr.progress import Progress
 from spatial_dtr.spatial import features as score_features
@@ -51,9 +52,12 @@ class ModelOptions:
     synthetic: bool = False
 
     def __post_init__(self) -> None:
-        _require_choice("model", self.model or "extended", Model)
-        _require_range("seed", self.seed, 0, 2**63 - 1)
-        _require_range("max-draws", self.max_draws, 1000, 1_000_000)
+        require_choice("model", self.model or "extended", Model)
+        require_names("covariates", self.covariates)
+        if not isinstance(self.net_prior, NetEvidence | None):
+            raise InputError("Give net_prior as NetEvidence(reduction, low, high).")
+        require_range("seed", self.seed, 0, 2**63 - 1)
+        require_range("max-draws", self.max_draws, 1000, 1_000_000)
 
     def read(
         self,
@@ -119,11 +123,12 @@ class PlanOptions(ModelOptions):
         super().__post_init__()
         choices = {"policy": PolicyName, "utility": Utility, "link": Link, "search": Search}
         for name, allowed in choices.items():
-            _require_choice(name, getattr(self, name), allowed)
-        _require_range("horizon", self.horizon, 1, MAX_HORIZON)
-        _require_range("weight-draws", self.weight_draws, 0, 400)
-        for end in self.smoothing_range:
-            _require_range("smoothing", end, -MAX_SMOOTHING, MAX_SMOOTHING)
+            require_choice(name, getattr(self, name), allowed)
+        require_names("features", self.features)
+        require_range("horizon", self.horizon, 1, MAX_HORIZON)
+        require_range("weight-draws", self.weight_draws, 0, 400)
+        for end in np.ravel(self.smoothing):
+            require_range("smoothing", end, -MAX_SMOOTHING, MAX_SMOOTHING)
 
     @property
     def smoothing_range(self) -> tuple[float, float]:
@@ -131,7 +136,7 @@ class PlanOptions(ModelOptions):
 
     @property
     def feature_columns(self) -> list[str]:
-        return score_features.columns_of(score_features.parse(self.features))
+        return score_features.columns_of(score_features.parse(self.features, self.covariates or ()))
 
     def limits(self, panel: Panel) -> Limits:
         budget, cap = self.coverage, self.max_coverage
@@ -140,13 +145,3 @@ class PlanOptions(ModelOptions):
         if cap is None:
             cap = max(DEFAULT_CAP, panel.coverage.max())
         return Limits(float(budget), float(self.min_coverage), float(cap), self.utility)
-
-
-def _require_choice(name: str, value: object, allowed: object) -> None:
-    if value not in get_args(allowed):
-        raise InputError(f"--{name} is {value!r}. Choose {' or '.join(get_args(allowed))}.")
-
-
-def _require_range(name: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InputError(f"--{name} is {value}. Give a number from {low:,} to {high:,}.")

@@ -18,7 +18,13 @@ from spatial_dtr.inputs.matching import distinct_ids
 from spatial_dtr.inputs.neighbours import graph_from_shapes, graph_from_table, listed_zones
 from spatial_dtr.inputs.zones import check_zone_count, has_shapes, tidy_zones
 from spatial_dtr.spatial import panel_checks as checks
-from spatial_dtr.spatial.panel_columns import Sources, read_columns, read_coverage, read_population
+from spatial_dtr.spatial.panel_columns import (
+    Sources,
+    assumed,
+    read_columns,
+    read_coverage,
+    read_population,
+)
 from spatial_dtr.spatial.panel_prevalence import read_prevalence
 from spatial_dtr.spatial.panel_rows import place_rows, zone_column
 
@@ -65,6 +71,15 @@ class Panel:
     def __post_init__(self) -> None:
         if not self.names:
             object.__setattr__(self, "names", tuple(self.ids))
+
+    def values(self, name: str, first: int, count: int) -> np.ndarray:
+        """[count, zones] a column from year number `first` on, assumed beyond what was given."""
+        given, beyond = self.columns[name], self.assumed(name)
+        years = range(first, first + count)
+        return np.array([given[:, year] if year < given.shape[1] else beyond for year in years])
+
+    def assumed(self, name: str) -> np.ndarray:
+        return assumed(name, self.columns[name][:, : len(self.years)])
 
     def until(self, year: int) -> Panel:
         """The history up to and including `year`, with no later values in `columns`."""
@@ -132,6 +147,7 @@ def build_panel(
     graph, graph_notes = _connect(sources, neighbours)
     if covariates is None:
         covariates = _default_covariates(sources, notes)
+    checks.check_covariates(covariates, names)
     panel = _assemble(sources, graph, [*covariates, *features], minimum_years, notes + graph_notes)
     return _with_zones(_with_covariates(panel, covariates, features), zones)
 
@@ -159,7 +175,7 @@ def rebuild_panel(
     checks.require_every_zone(rows, known_from)
     sources = Sources(rows)
     present = [name for name in optional if sources.has_values(name)]
-    return _assemble(sources, graph, present, minimum_years, notes)
+    return _assemble(sources, graph, present, minimum_years, notes, saved=True)
 
 
 def _gather(
@@ -207,7 +223,12 @@ def _found_in(table: pd.DataFrame, names: Mapping[str, str]) -> dict[str, str]:
 
 
 def _assemble(
-    sources: Sources, graph: Graph, names: list[str], minimum_years: int, notes: list[str]
+    sources: Sources,
+    graph: Graph,
+    names: list[str],
+    minimum_years: int,
+    notes: list[str],
+    saved: bool = False,
 ) -> Panel:
     rows = sources.rows
     observed = read_prevalence(rows, notes)
@@ -215,6 +236,7 @@ def _assemble(
     prevalence, logit, variance = (rows.spread(values, years) for values in observed)
     checks.note_unobserved(rows, np.isnan(logit), years, notes)
     checks.check_columns(sources, names, years, notes)
+    # A saved policy has its own population, so it says for itself what stands in for a new one.
     return Panel(
         ids=rows.ids,
         years=years,
@@ -222,7 +244,7 @@ def _assemble(
         logit=logit,
         error_variance=np.nan_to_num(variance),
         coverage=read_coverage(rows, years, notes),
-        population=read_population(sources, notes),
+        population=read_population(sources, notes if rows.has("population") or not saved else []),
         columns=read_columns(sources, list(dict.fromkeys(names)), years, notes),
         covariates=(),
         graph=graph,

@@ -99,8 +99,24 @@ def note_unobserved(rows: Rows, missing: np.ndarray, years: np.ndarray, notes: l
         )
     if (empty_years := missing.all(axis=0)).any():
         notes.append(f"{name}: no zone has prevalence in {some(years[empty_years])}.")
+    if stale := missing[:, -1].sum():
+        notes.append(
+            f"{name}: {stale:,} of {len(missing):,} zones have no prevalence in {years[-1]}, the "
+            "last year with any. A score sees their last earlier report, and no trend."
+        )
     if (empty_zones := missing.all(axis=1)).any():
         notes.append(f"{name}: no year has prevalence for {some(rows.ids[empty_zones])}.")
+
+
+def check_covariates(covariates: Sequence[str], names: Mapping[str, str]) -> None:
+    """The outcome would predict itself, and coverage would absorb its own effect."""
+    reserved = "prevalence", "prevalence_low", "prevalence_high", "positive", "coverage"
+    headers = pd.DataFrame(columns=list({*reserved, *(names.get(name, name) for name in reserved)}))
+    for name in covariates:
+        if name in reserved or any(find_column(headers[[header]], name) for header in headers):
+            raise InputError(
+                f"{name} is already in the model, so it cannot be a covariate. Leave it out."
+            )
 
 
 def check_columns(

@@ -169,15 +169,22 @@ def _future(
 ) -> np.ndarray:
     """[zones, later years]; of two tables that give a cell, the later in `found` wins."""
     future = np.full((len(past), len(later)), np.nan)
-    if not later.size:
-        return future
-    for rows, values in found:
+    for rows, values in found if later.size else ():
         grid = rows.spread(values, later)
         future = np.where(np.isnan(grid), future, grid)
-    gaps = np.isnan(future)
-    if gaps.any() and np.ptp(past, axis=1).any():
-        notes.append(
-            f"Future {name} is the zone's historical mean where it was not supplied "
-            f"({gaps.sum():,} of {gaps.size:,} zone-years)."
-        )
-    return np.where(gaps, past.mean(axis=1, keepdims=True), future)
+    if np.ptp(past, axis=1).any():
+        rule = "historical mean" if _is_climate(name) else "last historical value"
+        notes.append(f"Future {name} is the zone's {rule} wherever it was not supplied.")
+    return np.where(np.isnan(future), assumed(name, past)[:, None], future)
+
+
+def assumed(name: str, past: np.ndarray) -> np.ndarray:
+    """[zones] a column's value in a year for which none is given, from `past` [zones, years].
+
+    Weather returns to its mean. Anything else, such as spraying or poverty, stays where it is.
+    """
+    return past.mean(axis=1) if _is_climate(name) else past[:, -1]
+
+
+def _is_climate(name: str) -> bool:
+    return name.casefold().startswith(("temp", "precip", "rain"))

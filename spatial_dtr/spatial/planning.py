@@ -52,6 +52,7 @@ def plan(
     """
     started, chosen = time.perf_counter(), PlanOptions(**options)
     data = chosen.read(panel, zones, neighbours, future, chosen.feature_columns)
+    features.refuse_shadowed(chosen.features, [panel, zones])
     setting = Setting.of(data, chosen.limits(data), chosen.id_column, chosen.columns)
     template = ScorePolicy.unweighted(
         setting, data, features.parse(chosen.features, data.covariates), chosen.link

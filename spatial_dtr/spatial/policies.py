@@ -12,8 +12,9 @@ from spatial_dtr.allocation import exact
 from spatial_dtr.compute import compiled, double_precision, single_precision
 from spatial_dtr.errors import ConvergenceError, InputError
 from spatial_dtr.policy import Policy
+from spatial_dtr.products import Product
 from spatial_dtr.spatial import rollouts
-from spatial_dtr.spatial.features import Feature, Link, Score
+from spatial_dtr.spatial.features import Link, Score
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.rollouts import Rollouts
 from spatial_dtr.spatial.setting import Setting
@@ -59,7 +60,7 @@ class ScorePolicy(SpatialPolicy):
     @classmethod
     @double_precision
     def unweighted(
-        cls, setting: Setting, panel: Panel, features: tuple[Feature, ...], link: Link
+        cls, setting: Setting, panel: Panel, features: tuple[Product, ...], link: Link
     ) -> Self:
         """All weights 0, with the features standardised on `panel`."""
         return cls(

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from spatial_dtr.evaluation import INTERVAL
+from spatial_dtr.products import label
 from spatial_dtr.spatial import effects
-from spatial_dtr.spatial.features import label
 from spatial_dtr.spatial.history import filled_logit
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.policies import ScorePolicy
@@ -41,10 +41,14 @@ def by_zone(
     contributions = score.contributions(panel)
     benefit, at_home = effects.benefits(worlds, score.setting.program, schedule)
     spillover = np.divide(benefit - at_home, benefit, np.zeros_like(benefit), where=benefit != 0)
+    if panel.population is not None:  # there is no benefit per person where nobody lives
+        benefit, spillover = np.where(panel.population > 0, [benefit, spillover], np.nan)
+    reported = (~np.isnan(panel.logit) * panel.years).max(axis=1)
     columns = {
         "name": panel.names,
         "population": panel.population,
         "prevalence_now": expit(filled_logit(panel)[:, -1]),
+        "last_reported": pd.array(np.where(reported > 0, reported, None), "Int64"),
         "coverage_now": panel.coverage[:, -1],
         "coverage": schedule[0],
         "chance_funded": _chance_funded(panel, repeats) if repeats else None,

@@ -23,7 +23,8 @@ class Plan:
         table: By year and zone: `zone_id`, `year`, `coverage`, `prevalence`, `prevalence_low`,
             `prevalence_high`, `status` ("decision" in the first year, then "expected") and `name`.
         reasons: By `zone_id`, for the first year: `name`, `population` (where known),
-            `prevalence_now`, `coverage_now`, `coverage`, `chance_funded` (unless `weight_draws` is
+            `prevalence_now`, the year it was `last_reported`,
+            `coverage_now`, `coverage`, `chance_funded` (unless `weight_draws` is
             0), `net_effect`, `benefit` (infected person-years averted for each further person
             covered), `spillover_share` of that benefit, `score`, and its parts `from_<feature>`.
         weights: By feature: `weight`, `relative`, and that one's `low` and `high`.

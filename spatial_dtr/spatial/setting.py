@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.allocation.program import Program, Utility
+from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.spatial.features import Seen
-from spatial_dtr.spatial.history import column_values, filled_logit
+from spatial_dtr.spatial.history import filled_logit
 from spatial_dtr.spatial.panel import Panel, rebuild_panel
 
 
@@ -27,7 +28,7 @@ class Limits:
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """`usual` holds each column's mean by zone, and `foreseen` its supplied future values."""
+    """`usual` holds each column's assumed value, and `foreseen` its supplied future values."""
 
     ids: Sequence[str]
     graph: Graph
@@ -54,7 +55,7 @@ class Setting:
             population=panel.population,
             limits=limits,
             first_year=int(panel.years[-1]) + 1,
-            usual={name: values[:, :past].mean(axis=1) for name, values in panel.columns.items()},
+            usual={name: panel.assumed(name) for name in panel.columns},
             foreseen={name: values[:, past:].T for name, values in panel.columns.items()},
             id_column=id_column,
             column_names=dict(column_names or {}),
@@ -76,9 +77,31 @@ class Setting:
             columns=self.column_names,
             optional=list(self.usual),
         )
+        notes = [
+            f"The table has no {name}, so the values that the policy was made with are used."
+            for name in self.usual
+            if name not in panel.columns
+        ]
+        for name in panel.columns:
+            self._require_same_units(name, panel.assumed(name))
+        if len(panel.years) == 1:
+            notes.append("The table has one year, so a score sees no trend.")
+        if self.population is not None and panel.population is None:
+            notes.append("The populations that the policy was made with are used.")
+        panel = replace(panel, notes=(*panel.notes, *notes))
         if self.population is None or panel.population is None:
             return panel, self
         return panel, replace(self, population=panel.population)
+
+    def _require_same_units(self, name: str, values: np.ndarray) -> None:
+        before, now = self.usual[name].mean(), values.mean()
+        spread, spread_now = self.usual[name].std(), values.std()
+        moved = abs(now - before) > max(3 * spread, abs(before) / 2)
+        if spread > 1e-9 * abs(before) and (moved or not spread / 10 < spread_now < spread * 10):
+            raise InputError(
+                f"{name} averages {now:.4g} in the table, but {before:.4g} when the policy was "
+                "made. Use the same units, or make a new plan."
+            )
 
     def seen(self, panel: Panel, years: int) -> Seen:
         """The latest reports, with columns [years, 1, zones] for the years after `panel`."""
@@ -90,7 +113,7 @@ class Setting:
         return Seen(logit[-1:], logit[-2:][:1], columns)
 
     def _column(self, panel: Panel, name: str, ahead: int) -> np.ndarray:
-        """The panel's value for that year, else one foreseen, else the zone's mean."""
+        """The panel's value for that year, else one foreseen, else the one assumed."""
         number = len(panel.years) + ahead
         since_first = int(panel.years[0]) + number - self.first_year
         in_panel = name in panel.columns
@@ -98,7 +121,7 @@ class Setting:
             in_panel and number < panel.columns[name].shape[1]
         ):
             return self.foreseen[name][since_first]
-        return column_values(panel, name, number, 1)[0] if in_panel else self.usual[name]
+        return panel.values(name, number, 1)[0] if in_panel else self.usual[name]
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)

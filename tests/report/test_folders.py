@@ -17,9 +17,8 @@ def names_in(folder):
 
 def test_a_plan_folder_is_complete(plan_folder, small_plan):
     tables = {"plan.csv", "reasons.csv", "plan.xlsx", "summary.json"}
-    saved = {"policy.json", "policies", "fit.nc"}
+    saved = {"policy.json", "fit.nc", *(f"policy_{name}.json" for name in small_plan.policies)}
     assert names_in(plan_folder) == tables | saved | {"map.html", "report.html"}
-    assert names_in(plan_folder / "policies") == {f"{name}.json" for name in small_plan.policies}
 
 
 def test_the_saved_policy_gives_the_decision(plan_folder, small_plan, small_country):

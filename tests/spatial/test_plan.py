@@ -10,7 +10,9 @@ from scipy.special import expit, logit
 import spatial_dtr
 from spatial_dtr import InputError
 from spatial_dtr.spatial import effects, features
-from spatial_dtr.spatial.policies import simulate_schedule
+from spatial_dtr.spatial.panel import build_panel
+from spatial_dtr.spatial.policies import ScorePolicy, simulate_schedule
+from spatial_dtr.spatial.setting import Setting
 from spatial_dtr.spatial.worlds import Futures
 
 
@@ -201,3 +203,80 @@ def test_own_features_and_future_covariates_survive_saving(small_plan, small_cou
 def test_an_unreadable_feature_is_named(text):
     with pytest.raises(InputError, match="cannot be read"):
         features.parse([text])
+
+
+def test_a_column_that_moves_every_zone_alike_leaves_the_ranking_alone(small_plan, small_country):
+    zones, panel = small_country
+    panel = panel.assign(rainfall=1000.0)
+    data = build_panel(panel, zones=zones, features=["rainfall"])
+    setting = Setting.of(data, small_plan.limits)
+    policy = ScorePolicy.unweighted(
+        setting, data, (("prevalence",), ("rainfall",)), "exp"
+    ).weighted(np.ones(2), 0.01)
+    np.testing.assert_allclose(
+        policy.decide(panel.assign(rainfall=1e5)), policy.decide(panel), atol=1e-6
+    )
+
+
+def test_deciding_refuses_other_units_and_names_what_it_assumes(small_plan, small_country):
+    panel = small_country[1]
+    with pytest.raises(InputError, match="temperature averages"):
+        small_plan.policy.decide(panel.assign(temperature=panel["temperature"] * 1.8 + 32))
+    notes = " ".join(
+        small_plan.policy.decide(panel.query("year == 2025").drop(columns="temperature")).attrs[
+            "notes"
+        ]
+    )
+    assert "no temperature" in notes and "no trend" in notes and "counts equally" not in notes
+
+
+def test_spraying_goes_on_and_weather_returns_to_its_mean(small_country):
+    zones, panel = small_country
+    late = 1.0 * (panel["year"] == 2025)
+    data = build_panel(
+        panel.assign(spraying=0.9 * late, temperature=20 + 9 * late),
+        zones=zones,
+        covariates=["spraying", "temperature"],
+    )
+    np.testing.assert_allclose(data.values("spraying", 9, 2), 0.9)
+    np.testing.assert_allclose(data.values("temperature", 9, 2), 21)
+    assert sum(note.startswith("Future") for note in data.notes) == 2
+
+
+def test_an_empty_zone_has_no_benefit_per_person(small_plan, small_country, tmp_path):
+    zones = small_country[0].sort_values("id")
+    result = replan(
+        small_country, small_plan, zones=zones.assign(population=[0, *zones["population"][1:]])
+    )
+    assert result.reasons["benefit"].isna().tolist() == [True] + 39 * [False]
+    spatial_dtr.write_plan(result, tmp_path)
+    assert (
+        "NaN,"
+        not in (tmp_path / "report.html")
+        .read_text(encoding="utf-8")
+        .split("application/json")[1]
+        .split("</script>")[0]
+    )
+
+
+def test_a_feature_in_another_letter_case_is_the_same_feature():
+    assert features.parse(["default", "Temperature", "TREND"], ["temperature"]) == features.parse(
+        ["default"], ["temperature"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"covariates": ["Coverage"]}, "already in the model"),
+        ({"covariates": ["reach"]}, "built-in"),
+        ({"features": ["reach"]}, "built-in"),
+        ({"features": "prevalence"}, "Give a list"),
+        ({"horizon": 2.5}, "whole number"),
+        ({"net_prior": (0.2, 0.1, 0.3)}, "NetEvidence"),
+    ],
+)
+def test_slips_in_options_are_named(small_country, options, cause):
+    zones, panel = small_country
+    with pytest.raises(InputError, match=cause):
+        spatial_dtr.plan(panel.assign(reach=np.arange(len(panel))), zones, **options)
