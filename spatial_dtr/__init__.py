@@ -12,9 +12,12 @@ _HOMES = {
     "NetEvidence": "spatial.priors",
     "Plan": "spatial.result",
     "Policy": "policy",
+    "Recall": "recall.result",
     "SpatialDtrError": "errors",
     "backtest": "spatial.backtesting",
     "demo_data": "examples.malaria",
+    "demo_visits": "examples.dental",
+    "learn_recall": "recall.learning",
     "load_fit": "spatial.fit",
     "load_policy": "policy",
     "plan": "spatial.planning",
@@ -23,6 +26,7 @@ _HOMES = {
     "simulate_panel": "examples.malaria",
     "write_backtest": "report.folders",
     "write_plan": "report.folders",
+    "write_recall": "report.folders",
 }
 __all__ = list(_HOMES)
 

@@ -42,8 +42,12 @@ class Mixing:
         """At most 1 once the aim is reached."""
         return max((self.max_rhat - 1) / (AIM_RHAT - 1), AIM_ESS / max(self.min_ess, 1e-9))
 
+    @property
+    def usable(self) -> bool:
+        return self.max_rhat <= LIMIT_RHAT and self.min_ess >= LIMIT_ESS
+
     def require_usable(self, remedy: str) -> None:
-        if self.max_rhat > LIMIT_RHAT or self.min_ess < LIMIT_ESS:
+        if not self.usable:
             raise ConvergenceError(
                 f"The chains have not mixed after {self.draws:,} draws: R-hat is "
                 f"{self.max_rhat:.3f} (limit {LIMIT_RHAT}), and {self.slowest!r} has "

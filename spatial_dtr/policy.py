@@ -20,6 +20,8 @@ KINDS = {
     "spatial-score": "spatial_dtr.spatial.policies:ScorePolicy",
     "spatial-schedule": "spatial_dtr.spatial.policies:SchedulePolicy",
     "spatial-baseline": "spatial_dtr.spatial.policies:BaselinePolicy",
+    "recall-score": "spatial_dtr.recall.policies:RiskPolicy",
+    "recall-fixed": "spatial_dtr.recall.policies:FixedPolicy",
 }
 
 

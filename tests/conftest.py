@@ -29,3 +29,15 @@ def small_plan(small_country):
 def small_backtest(small_country):
     zones, panel = small_country
     return spatial_dtr.backtest(panel, zones, synthetic=True)
+
+
+@pytest.fixture(scope="session")
+def small_clinic():
+    """Synthetic visits, with a category that has no effect."""
+    visits = spatial_dtr.demo_visits(patients=1000, seed=3)
+    return visits.assign(site=visits["patient_id"].str[-1].map(lambda digit: "abc"[int(digit) % 3]))
+
+
+@pytest.fixture(scope="session")
+def small_recall(small_clinic):
+    return spatial_dtr.learn_recall(small_clinic, weight_draws=8, synthetic=True)

@@ -1,0 +1,1 @@
+"""Dental recall: who should come back sooner."""

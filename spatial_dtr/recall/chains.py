@@ -1,0 +1,166 @@
+"""Find the mixture's main mode, then run chains from it until they have mixed."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpyro.infer import MCMC
+from scipy.cluster.vq import vq
+
+from spatial_dtr.compute import Array, compiled, double_precision, parallel_map
+from spatial_dtr.mixing import Mixing
+from spatial_dtr.progress import Progress
+from spatial_dtr.recall.gibbs import MixtureGibbs, State, initial_state
+from spatial_dtr.recall.records import Records
+
+CHAINS, DRAWS = 4, 100  # kept of each chain
+STRIDE = 4  # iterations in one compiled call
+STARTING_GROUPS, EXPLORING_STRIDES, SETTLING_STRIDES = 10, 50, 25
+PATIENT_STRIDES = 4  # after a round this long, chains that are usable will do
+STAGE = "Fitting the mixture"
+
+
+class Draw(NamedTuple):
+    coefficients: dict[str, np.ndarray]  # [groups, terms], for the standardised response
+    variances: dict[str, np.ndarray]  # [groups]
+    groups: np.ndarray  # [patients]
+    last_weight: float
+    log_likelihood: float
+
+
+@double_precision
+def sample(
+    records: Records,
+    size: int,
+    names: list[str],
+    rng: np.random.Generator,
+    max_iterations: int,
+    progress: Progress,
+) -> tuple[list[Draw], Mixing]:
+    """Draws for a mixture truncated at `size` groups. `names` are those of `label_free`."""
+    progress(STAGE, 0, 3)
+    on_device = jax.device_put(records)
+    explored = parallel_map(
+        lambda stream: _explore(records, on_device, size, stream), rng.spawn(CHAINS)
+    )
+    progress(STAGE, 1, 3)
+    best = max(explored, key=lambda found: found[0])[1]
+    states = parallel_map(
+        lambda stream: _advance(on_device, best, SETTLING_STRIDES, stream), rng.spawn(CHAINS)
+    )
+
+    def run(job: tuple[State, np.random.Generator]) -> tuple[State, list[Draw]]:
+        state, draws = job[0], []
+        for _ in range(DRAWS):
+            state = _advance(on_device, state, strides, job[1])
+            draws.append(_draw(state))
+        return state, draws
+
+    # Each round is twice as long as the last, which becomes its burn-in.
+    strides = 1
+    while True:
+        progress(STAGE, 1 + strides.bit_length(), 2 + strides.bit_length())
+        runs = parallel_map(run, zip(states, rng.spawn(CHAINS), strict=True))
+        states = [state for state, _ in runs]
+        mixing = Mixing.of(
+            np.array([[label_free(draw) for draw in draws] for _, draws in runs]), names
+        )
+        strides *= 2
+        enough = mixing.shortfall <= 1 or (strides > PATIENT_STRIDES and mixing.usable)
+        if enough or (2 * strides - 1) * STRIDE * DRAWS > max_iterations:
+            break
+    mixing.require_usable(
+        "Use fewer covariates or terms, try --model gaussian, or allow more with --max-iterations."
+    )
+    progress(STAGE, 1, 1)
+    return [draw for _, draws in runs for draw in draws], mixing
+
+
+def label_free(draw: Draw) -> np.ndarray:
+    """For each regression: the means over patients of the coefficients and of the sd."""
+    shares = np.bincount(draw.groups, minlength=len(draw.coefficients["progression"])) / len(
+        draw.groups
+    )
+    parts = [
+        shares @ np.column_stack([draw.coefficients[name], draw.variances[name] ** 0.5])
+        for name in sorted(draw.variances)
+    ]
+    return np.concatenate(parts)
+
+
+def _explore(
+    records: Records, on_device: Records, size: int, rng: np.random.Generator
+) -> tuple[float, State]:
+    """Start with too many groups, and drop those that do not pay for their parameters.
+
+    Plain Gibbs takes about as many iterations as there are patients to merge two copies of a group.
+    """
+    state = initial_state(records, _starting_groups(records, min(size, STARTING_GROUPS), rng), size)
+    parameters = sum(sums.cross.shape[1] for sums in records.regressions.values())
+    scores = []
+    for stride in range(EXPLORING_STRIDES):
+        state = _advance(on_device, state, 1, rng)
+        counts = np.bincount(np.asarray(state.groups), minlength=size)
+        price = parameters / 2 * np.log(np.maximum(counts, 1))
+        scores.append(float(state.log_likelihood) - price.sum())
+        if EXPLORING_STRIDES / 5 <= stride < EXPLORING_STRIDES - 5:
+            margin = np.where(counts > 0, np.asarray(state.worth) - price / 2, np.inf)
+            drop = margin.argmin() if margin.min() < 0 and np.count_nonzero(counts) > 1 else None
+            state = _regrouped(state, counts, drop)
+    return float(np.mean(scores[-4:])), state
+
+
+def _starting_groups(records: Records, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Cluster patients by the direction in which each pulls the pooled regressions."""
+    pulls = []
+    for sums in records.regressions.values():
+        cross = np.asarray(sums.cross)
+        pulls.append(cross / (np.sqrt(np.asarray(sums.gram)[:, :1]) + 1))
+    points = np.hstack(pulls)
+    points = points / (points.std(axis=0) + 1e-12)
+    return vq(points, rng.choice(points, count, replace=False))[0]
+
+
+def _regrouped(state: State, counts: np.ndarray, drop: int | None) -> State:
+    """Largest group first, as stick-breaking expects, with `drop` merged into its nearest."""
+    state, merged = jax.device_get(state), np.arange(len(counts))
+    if drop is not None:
+        scaled = np.hstack(
+            [
+                each.coefficients / np.sqrt(np.median(each.variances))
+                for each in state.regressions.values()
+            ]
+        )
+        distance = np.linalg.norm(scaled - scaled[drop], axis=1)
+        merged[drop] = np.where((counts > 0) & (merged != drop), distance, np.inf).argmin()
+    order = np.argsort(-np.bincount(merged, counts, len(counts)), kind="stable")
+    regressions = {
+        name: each._replace(coefficients=each.coefficients[order], variances=each.variances[order])
+        for name, each in state.regressions.items()
+    }
+    return state._replace(
+        regressions=regressions, groups=order.argsort()[merged][state.groups].astype(np.int32)
+    )
+
+
+def _advance(records: Records, state: State, strides: int, rng: np.random.Generator) -> State:
+    for key in rng.integers(2**32, size=(strides, 2), dtype=np.uint32):
+        state = _stride(records, state, key)
+    return jax.block_until_ready(state)
+
+
+@compiled
+def _stride(records: Records, state: State, key: Array) -> State:
+    run = MCMC(MixtureGibbs(), num_warmup=STRIDE - 1, num_samples=1, progress_bar=False)
+    run.run(key, records, init_params=state)
+    return run.last_state
+
+
+def _draw(state: State) -> Draw:
+    return Draw(
+        {name: np.asarray(each.coefficients) for name, each in state.regressions.items()},
+        {name: np.asarray(each.variances) for name, each in state.regressions.items()},
+        np.asarray(state.groups).astype(np.int8),
+        float(np.exp(np.asarray(state.log_weights)[-1])),
+        float(state.log_likelihood),
+    )

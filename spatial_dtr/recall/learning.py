@@ -1,0 +1,196 @@
+"""From visits to a recall policy."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.compute import parallel_map
+from spatial_dtr.errors import InputError
+from spatial_dtr.evaluation import INTERVAL, Evaluation
+from spatial_dtr.products import label
+from spatial_dtr.progress import Progress, silent
+from spatial_dtr.recall import descriptions, rollouts, terms
+from spatial_dtr.recall.cohorts import Cohorts
+from spatial_dtr.recall.descriptions import fixed_rule
+from spatial_dtr.recall.mixture import Mixture, fit_mixture
+from spatial_dtr.recall.options import RecallOptions
+from spatial_dtr.recall.policies import FixedPolicy, RiskPolicy
+from spatial_dtr.recall.result import Recall
+from spatial_dtr.recall.rollouts import Cohort
+from spatial_dtr.recall.rule import Rule
+from spatial_dtr.recall.rule_search import RuleSearch
+from spatial_dtr.recall.visits import Visits, read_visits
+
+SEARCH_COHORTS, THRESHOLD_COHORTS, JUDGING_DRAWS, FRONTIER_POINTS = 4, 16, 100, 6
+
+
+def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options: Any) -> Recall:
+    """Fit the mixture, and learn a risk score that says who should come back sooner.
+
+    Args:
+        visits: `patient_id`, `month` (or `day`, or `date`), `outcome` on which lower is better,
+            `recommended` where it was recorded, and baseline covariates.
+        progress: Called with a stage, the steps done and their total.
+        options: The fields of `RecallOptions`, such as `mean_interval=6`.
+
+    Raises:
+        InputError: The data or options cannot be used.
+        ConvergenceError: The chains did not mix.
+    """
+    started, chosen = time.perf_counter(), RecallOptions(**options)
+    data = read_visits(visits, chosen.columns, chosen.covariates)
+    searcher = rule_search(data, chosen)
+    fit = fit_mixture(
+        data,
+        chosen.model,
+        compliance=chosen.compliance,
+        progression=chosen.progression,
+        seed=chosen.seed,
+        max_iterations=chosen.max_iterations,
+        progress=progress,
+    )
+    rng, cohorts = (
+        np.random.default_rng([chosen.seed, 0]),
+        Cohorts.of(fit, min(chosen.intervals), chosen.horizon),
+    )
+    # The rule is learned on some posterior draws and judged on others, with new noise.
+    judging, learning = np.split(rng.permutation(len(fit.draws)), [JUDGING_DRAWS])
+    seen = cohorts.mixed(THRESHOLD_COHORTS, learning, rng)
+    parameters = searcher.learn(seen[:SEARCH_COHORTS], rng, progress)
+    rule = _unit_length(searcher.rule(parameters, seen))
+    rules = {"score": rule, "fixed": fixed_rule(rule, chosen.mean_interval)}
+    results, repeats = _judge(
+        searcher, parameters, rules, cohorts, judging, chosen.weight_draws, rng, progress
+    )
+
+    progress("Describing the result", 0, 1)
+    frontier = _frontier(
+        searcher, parameters, seen[:SEARCH_COHORTS], cohorts.mixed(THRESHOLD_COHORTS, judging, rng)
+    )
+    groups, trajectories = descriptions.groups(cohorts, rules, chosen.goal, rng)
+    checks, histogram = descriptions.predictive_checks(cohorts, rng)
+    policy = RiskPolicy(chosen.columns, data.coding, rule, float(np.nanmean(data.outcome)))
+    advice = policy.advise(data)
+    progress("Describing the result", 1, 1)
+    return Recall(
+        recommendations=advice,
+        policies={"score": policy, "fixed": FixedPolicy(chosen.columns, (), chosen.mean_interval)},
+        evaluations={
+            name: Evaluation(each[:, 0], float(each[:, 1].mean())) for name, each in results.items()
+        },
+        actual_intervals={name: float(each[:, 2].mean()) for name, each in results.items()},
+        weights=_weight_table(searcher, [parameters, *repeats]),
+        frontier=frontier,
+        groups=groups,
+        trajectories=trajectories,
+        gaps=descriptions.gaps_by_advice(data),
+        checks=checks,
+        histogram=histogram,
+        fit=fit,
+        options=chosen,
+        notes=(
+            *data.notes,
+            *fit.specification.notes,
+            *advice.attrs.get("notes", ()),
+            *_untried(fit, chosen),
+        ),
+        seconds=time.perf_counter() - started,
+    )
+
+
+def rule_search(visits: Visits, options: RecallOptions) -> RuleSearch:
+    """The search over the chosen features, standardised on the recorded visits."""
+    changing = ["previous", "deviation"] if visits.has_advice else ["previous"]
+    default = [name for name in terms.RISK if name in ("covariates", *changing)]
+    features = terms.expand(options.features, default, changing, visits.coding)
+    if not features or np.isnan(visits.outcome).all():
+        raise InputError("A risk score needs at least one feature, and some recorded outcomes.")
+    covariates, visit = visits.as_seen(np.flatnonzero(~np.isnan(visits.outcome)))
+    variables = covariates | {
+        name: np.asarray(values) for name, values in visit.variables().items()
+    }
+    return RuleSearch.of(
+        features, options.intervals, options.mean_interval, options.goal, variables
+    )
+
+
+def _judge(
+    searcher: RuleSearch,
+    parameters: np.ndarray,
+    rules: dict[str, Rule],
+    cohorts: Cohorts,
+    draws: np.ndarray,
+    repeats: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
+    """Each rule's results [draws, 3], and the best parameters if each of the first draws were true."""
+    finished = []
+
+    def in_one_world(
+        job: tuple[int, np.random.Generator],
+    ) -> tuple[list[np.ndarray], np.ndarray | None]:
+        number, stream = job
+        world = cohorts.for_draw(draws[number], stream)
+        results = [rollouts.run(world, rule, searcher.goal).mean(axis=0) for rule in rules.values()]
+        best = searcher.refine(parameters, world) if number < repeats else None
+        finished.append(number)
+        progress("Repeating it over the posterior", len(finished), len(draws))
+        return results, best
+
+    results, bests = zip(*parallel_map(in_one_world, enumerate(rng.spawn(len(draws)))), strict=True)
+    return dict(zip(rules, np.swapaxes(results, 0, 1), strict=True)), list(bests[:repeats])
+
+
+def _frontier(
+    searcher: RuleSearch, parameters: np.ndarray, seen: list[Cohort], fresh: list[Cohort]
+) -> pd.DataFrame:
+    """Value against cost, up to the longest interval: 4 to 9 months when the intervals are 3 and 9."""
+
+    def at(limit: float) -> list[float]:
+        limited = replace(searcher, mean_interval=limit)
+        rule = limited.rule(limited.refine(parameters, seen[:2]), seen)
+        return [
+            rollouts.run(fresh, each, searcher.goal)[:, 0].mean()
+            for each in (rule, fixed_rule(rule, limit))
+        ]
+
+    longest, *_, shortest = searcher.family.template.intervals
+    limits = np.linspace(shortest, longest, FRONTIER_POINTS + 1)[1:]
+    return pd.DataFrame(
+        parallel_map(at, limits), pd.Index(limits, name="mean_interval"), ["score", "fixed"]
+    )
+
+
+def _unit_length(rule: Rule) -> Rule:
+    length = np.linalg.norm(rule.weights)
+    return replace(rule, weights=rule.weights / length, thresholds=rule.thresholds / length)
+
+
+def _weight_table(searcher: RuleSearch, parameters: list[np.ndarray]) -> pd.DataFrame:
+    """The first of `parameters` is the policy's, and the rest are the posterior's."""
+    weights = np.array([searcher.family.rule(each, 0.0).weights for each in parameters])
+    table = pd.DataFrame(
+        index=pd.Index(map(label, searcher.family.template.features), name="feature")
+    )
+    for name, values in {"weight": weights, "relative": weights * searcher.family.spreads}.items():
+        table[name], *draws = values / np.linalg.norm(values, axis=1, keepdims=True)
+        if draws:
+            table[f"{name}_low"], table[f"{name}_high"] = np.quantile(
+                draws, INTERVAL, axis=0, method="weibull"
+            )
+    return table
+
+
+def _untried(fit: Mixture, options: RecallOptions) -> list[str]:
+    actions = fit.visits.returns["advised" if fit.visits.has_advice else "gap"].dropna()
+    low, high = actions.quantile([0.02, 0.98])
+    return [
+        f"Hardly any recorded interval is near {interval:g} months: most are from {low:.0f} to "
+        f"{high:.0f}. Its effect is extrapolated, so consider other --intervals."
+        for interval in options.intervals
+        if not 0.8 * low <= interval <= 1.2 * high
+    ]

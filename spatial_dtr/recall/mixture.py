@@ -1,0 +1,109 @@
+"""The fitted mixture, as a source of simulated patients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from spatial_dtr.errors import ConvergenceError
+from spatial_dtr.mixing import Mixing
+from spatial_dtr.products import label
+from spatial_dtr.progress import Progress, silent
+from spatial_dtr.recall import chains
+from spatial_dtr.recall.process import Equation, Patients, Process
+from spatial_dtr.recall.records import Specification, prepare
+from spatial_dtr.recall.visits import Visits
+
+Model = Literal["mixture", "gaussian"]
+
+TRUNCATIONS = 16, 48
+# The last group takes the weight of all that the truncation cuts off.
+MAX_LAST_WEIGHT = 0.01
+MAX_ITERATIONS = 60_000
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    visits: Visits
+    specification: Specification
+    draws: Sequence[chains.Draw]
+    mixing: Mixing
+    baseline: np.ndarray  # [patients] first outcomes; NaN for a patient with none
+
+    @property
+    def truncation(self) -> int:
+        return len(self.draws[0].coefficients["progression"])
+
+    @property
+    def last_weight(self) -> float:
+        return float(np.mean([draw.last_weight for draw in self.draws]))
+
+    @property
+    def best_draw(self) -> int:
+        return int(np.argmax([draw.log_likelihood for draw in self.draws]))
+
+    def process(self, draw: int) -> Process:
+        """One draw's equations, for responses in their own units."""
+
+        def equation(name: str) -> Equation:
+            centre, sd = self.specification.responses[name]
+            coefficients = sd * self.draws[draw].coefficients[name]
+            coefficients[:, 0] += centre
+            return Equation(
+                self.specification.terms[name],
+                coefficients,
+                sd * self.draws[draw].variances[name] ** 0.5,
+            )
+
+        compliance = equation("compliance") if self.visits.has_advice else None
+        return Process(compliance, equation("progression"), self.specification.scales)
+
+    def pick(
+        self, count: int, rng: np.random.Generator, weights: np.ndarray | float = 1.0
+    ) -> np.ndarray:
+        """Positions of patients who have an outcome, as near to the shares `weights` as can be."""
+        cumulative = np.cumsum(weights * ~np.isnan(self.baseline))
+        evenly = (np.arange(count) + rng.uniform()) / count * cumulative[-1]
+        return rng.permutation(np.searchsorted(cumulative, evenly, side="right"))
+
+    def patients(self, draw: int, positions: np.ndarray) -> Patients:
+        """Real baselines, each with the coefficients of its group in one draw."""
+        covariates = {name: values[positions] for name, values in self.visits.covariates.items()}
+        return self.process(draw).patients(
+            self.draws[draw].groups[positions], covariates, self.baseline[positions]
+        )
+
+
+def fit_mixture(
+    visits: Visits,
+    model: Model = "mixture",
+    *,
+    compliance: Sequence[str] = ("default",),
+    progression: Sequence[str] = ("default",),
+    seed: int = 0,
+    max_iterations: int = MAX_ITERATIONS,
+    progress: Progress = silent,
+) -> Mixture:
+    """Sample the posterior. The Gaussian model is the same with one group.
+
+    Raises:
+        ConvergenceError: The chains did not mix, or the largest truncation still binds.
+    """
+    specification, records = prepare(visits, compliance, progression)
+    names = [
+        f"{name}: {part}"
+        for name, terms in sorted(specification.terms.items())
+        for part in [*(label(term) or "intercept" for term in terms), "sd"]
+    ]
+    for size in TRUNCATIONS if model == "mixture" else (1,):
+        draws, mixing = chains.sample(
+            records, size, names, np.random.default_rng([seed, size]), max_iterations, progress
+        )
+        fit = Mixture(visits, specification, draws, mixing, visits.first_outcome())
+        if size == 1 or fit.last_weight <= MAX_LAST_WEIGHT:
+            return fit
+    raise ConvergenceError(
+        f"The patients do not fit into {TRUNCATIONS[-1]} groups. Transform a skewed outcome or "
+        "covariate, or use fewer covariates."
+    )

@@ -1,0 +1,85 @@
+"""The recall policies: a risk score with thresholds, and a fixed interval."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.compute import double_precision
+from spatial_dtr.policy import Policy
+from spatial_dtr.recall.covariates import Covariate
+from spatial_dtr.recall.rule import Rule
+from spatial_dtr.recall.visits import Visits, read_visits
+
+
+@dataclass(frozen=True, eq=False)
+class RecallPolicy(Policy):
+    """It holds no patient's data: only how to read a table, and the rule."""
+
+    column_names: Mapping[str, str]
+    coding: Sequence[Covariate]
+
+    def decide(self, table: pd.DataFrame) -> pd.Series:
+        """Months from each patient's last visit to the next, by `patient_id`."""
+        visits = read_visits(table, self.column_names, coding=self.coding)
+        advice = self.advise(visits)
+        actions = advice["recommended"]
+        actions.attrs["notes"] = (*visits.notes, *advice.attrs.get("notes", ()))
+        return actions
+
+    @abstractmethod
+    def advise(self, visits: Visits) -> pd.DataFrame:
+        """By `patient_id`: `recommended`, and what it rests on."""
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, eq=False)
+class RiskPolicy(RecallPolicy):
+    """`usual_outcome` stands in for a patient who has none on record."""
+
+    kind: ClassVar[str] = "recall-score"
+    rule: Rule
+    usual_outcome: float
+
+    @double_precision
+    def advise(self, visits: Visits) -> pd.DataFrame:
+        covariates, visit = visits.as_seen(visits.last)
+        unknown = np.isnan(visit.outcome)
+        visit = visit._replace(outcome=np.where(unknown, self.usual_outcome, visit.outcome))
+        risk = self.rule.risk(self.rule.for_patients(covariates), visit)
+        advice = pd.DataFrame(
+            {"recommended": np.asarray(self.rule.advise(risk)), "risk": risk}, visits.ids
+        )
+        if unknown.any():
+            advice.attrs["notes"] = [
+                f"{unknown.sum():,} patients have no outcome, and are scored at the mean."
+            ]
+        return advice
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        saved = data["rule"]
+        weights, intervals, thresholds = (
+            np.array(saved[name], float) for name in ("weights", "intervals", "thresholds")
+        )
+        rule = Rule(weights, intervals, thresholds, 0.0, tuple(map(tuple, saved["features"])))
+        coding = [Covariate(**covariate) for covariate in data["coding"]]
+        return cls(data["column_names"], coding, rule, data["usual_outcome"])
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPolicy(RecallPolicy):
+    kind: ClassVar[str] = "recall-fixed"
+    months: float
+
+    def advise(self, visits: Visits) -> pd.DataFrame:
+        return pd.DataFrame({"recommended": float(self.months)}, visits.ids)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(data["column_names"], (), data["months"])

@@ -1,0 +1,125 @@
+"""How a patient moves from one visit to the next: the one copy, for fits and simulations alike.
+
+log(gap - 0.1) ~ N(compliance terms, s1^2)
+outcome        ~ N(progression terms, s2^2), kept within bounds
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+
+from spatial_dtr.compute import Array
+from spatial_dtr.products import Product
+from spatial_dtr.recall.terms import CHANGING, Polynomial, evaluate, polynomial
+
+LEAST_GAP, LONGEST_GAP = 0.1, 60.0
+
+
+class Scales(NamedTuple):
+    """Each variable's (centre, sd) in the regressions, and the outcome's (least, greatest)."""
+
+    variables: Mapping[str, tuple[float, float]]
+    bounds: tuple[float, float]
+
+    def standardised(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        """`advised` enters as its logarithm."""
+        result = {}
+        for name, value in values.items():
+            centre, sd = self.variables.get(name, (0.0, 1.0))
+            result[name] = ((_log(value) if name == "advised" else value) - centre) / sd
+        return result
+
+
+class Regression(NamedTuple):
+    """One equation, with each patient's own coefficients."""
+
+    mean: Polynomial
+    sd: Array
+
+
+class Patients(NamedTuple):
+    """Patients at their first visit. Arrays are [patients]."""
+
+    covariates: Mapping[str, Array]
+    outcome: Array
+    compliance: Regression | None  # None if they return exactly when advised
+    progression: Regression
+    scales: Scales
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """A regression with `coefficients` [groups, terms] and `sds` [groups]."""
+
+    terms: Sequence[Product]
+    coefficients: np.ndarray
+    sds: np.ndarray
+
+    def for_patients(self, groups: np.ndarray, standard: Mapping[str, Array]) -> Regression:
+        mean = polynomial(self.terms, self.coefficients[groups].T, standard)
+        return Regression(mean, self.sds[groups])
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    compliance: Equation | None
+    progression: Equation
+    scales: Scales
+
+    def patients(
+        self, groups: np.ndarray, covariates: Mapping[str, Array], outcome: Array
+    ) -> Patients:
+        standard = self.scales.standardised(covariates)
+        changing = {name: pair for name, pair in self.scales.variables.items() if name in CHANGING}
+        return Patients(
+            covariates,
+            outcome,
+            self.compliance and self.compliance.for_patients(groups, standard),
+            self.progression.for_patients(groups, standard),
+            self.scales._replace(variables=changing),
+        )
+
+
+class Visit(NamedTuple):
+    """What is known at a visit. `advised` and `gap` are those that led to it."""
+
+    month: Array
+    outcome: Array
+    advised: Array
+    gap: Array
+
+    @classmethod
+    def first(cls, outcome: Array) -> Self:
+        return cls(0 * outcome, outcome, 0 * outcome, 0 * outcome)
+
+    def variables(self) -> dict[str, Array]:
+        """The changing variables that a risk score can use."""
+        return {"previous": self.outcome, "deviation": _log(abs(self.gap - self.advised) + 1)}
+
+
+def next_visit(patients: Patients, visit: Visit, advised: Array, noise: Array) -> Visit:
+    """`noise` is [2, patients] standard normal."""
+    known, gap = {"previous": visit.outcome, "advised": advised}, advised
+    if patients.compliance is not None:
+        response = _draw(patients.compliance, patients.scales.standardised(known), noise[0])
+        gap = LEAST_GAP + jnp.exp(jnp.minimum(response, float(np.log(LONGEST_GAP - LEAST_GAP))))
+    latent = _draw(
+        patients.progression, patients.scales.standardised(known | {"gap": gap}), noise[1]
+    )
+    return Visit(visit.month + gap, jnp.clip(latent, *patients.scales.bounds), advised, gap)
+
+
+def gap_response(gap: np.ndarray) -> np.ndarray:
+    """What the compliance equation predicts."""
+    return np.log(np.clip(gap, 2 * LEAST_GAP, LONGEST_GAP) - LEAST_GAP)
+
+
+def _draw(regression: Regression, variables: Mapping[str, Array], noise: Array) -> Array:
+    return evaluate(regression.mean, variables) + regression.sd * noise
+
+
+def _log(values: Array) -> Array:
+    return values.__array_namespace__().log(values)

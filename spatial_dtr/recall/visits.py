@@ -1,0 +1,223 @@
+"""Patients' visits as arrays, checked and sorted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.errors import InputError, some
+from spatial_dtr.inputs import columns as read
+from spatial_dtr.inputs.dates import days
+from spatial_dtr.inputs.lookup import (
+    find_column,
+    labelled,
+    refuse,
+    require_column,
+    row_name,
+    source,
+    where,
+)
+from spatial_dtr.recall.covariates import SMALLEST_GROUP, Covariate, encode, learn_coding
+
+from spatial_dtr.recall.process import Visit
+
+DAYS_IN_A_MONTH = 365.25 / 12
+TIMES = "month", "date", "day"
+NAMES = "patient_id", *TIMES, "outcome", "recommended", "visit", "gap"
+MAX_PATIENTS, MAX_ADVICE = 1_000_000, 120
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    """Arrays are [visits], sorted by patient and time. Times are in months.
+
+    Attributes:
+        ids: The patients' ids, sorted.
+        patient: Each visit's position in `ids`.
+        month: Since the patient's first visit.
+        outcome, advised: NaN where not recorded. `advised` is the advice given at that visit.
+        covariates: Each [patients], without gaps.
+        notes: Every repair and assumption. They name no patient.
+    """
+
+    ids: pd.Index
+    patient: np.ndarray
+    month: np.ndarray
+    outcome: np.ndarray
+    advised: np.ndarray
+    covariates: dict[str, np.ndarray]
+    coding: Sequence[Covariate]
+    notes: tuple[str, ...]
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        """[patients] the position of each one's last visit."""
+        return np.cumsum(np.bincount(self.patient)) - 1
+
+    @cached_property
+    def returns(self) -> pd.DataFrame:
+        """One row for each visit but the first: `patient`, `previous`, `advised`, `gap`, `outcome`."""
+        pairs = {
+            "patient": self.patient[1:],
+            "previous": self.outcome[:-1],
+            "advised": self.advised[:-1],
+            "gap": np.diff(self.month),
+            "outcome": self.outcome[1:],
+        }
+        return pd.DataFrame(pairs)[np.diff(self.patient) == 0]
+
+    @cached_property
+    def has_advice(self) -> bool:
+        """Whether enough differing advice was recorded to learn how patients follow it."""
+        advised = self.returns.dropna(subset=["previous", "advised"])
+        return advised["patient"].nunique() >= SMALLEST_GROUP and advised["advised"].nunique() > 1
+
+    def as_seen(self, positions: np.ndarray) -> tuple[dict[str, np.ndarray], Visit]:
+        """The covariates, and all else that is known at the visits in `positions`.
+
+        A missing outcome is the last one recorded. Without advice, there is no deviation from it.
+        """
+        patient, first = self.patient[positions], self.month[positions] == 0
+        outcome = pd.Series(self.outcome).groupby(self.patient).ffill().to_numpy()[positions]
+        gap = np.where(first, 0.0, self.month[positions] - self.month[positions - 1])
+        advised = np.where(
+            first | np.isnan(self.advised[positions - 1]), gap, self.advised[positions - 1]
+        )
+        covariates = {name: values[patient] for name, values in self.covariates.items()}
+        return covariates, Visit(self.month[positions], outcome, advised, gap)
+
+    def first_outcome(self) -> np.ndarray:
+        """[patients] the first recorded outcome; NaN for a patient with none."""
+        return pd.Series(self.outcome).groupby(self.patient).first().to_numpy()
+
+
+def read_visits(
+    table: pd.DataFrame,
+    columns: Mapping[str, str] | None = None,
+    covariates: Sequence[str] | None = None,
+    coding: Sequence[Covariate] | None = None,
+) -> Visits:
+    """Check a table of visits.
+
+    Args:
+        columns: Our column names mapped to the user's, such as {"outcome": "bili"}.
+        covariates: The baseline covariates. By default, every other column.
+        coding: That of a saved policy, in place of `covariates`.
+    """
+    table = labelled(table, "the visits")
+    if table.empty:
+        raise InputError(f"{source(table)} has no rows. Give one row for each visit.")
+    names, notes = (
+        _find_columns(table, columns or {}, strict=coding is None),
+        list(table.attrs.get("notes", ())),
+    )
+    patient, ids = pd.factorize(read.ids(table, names["patient_id"]), sort=True)
+    if len(ids) > MAX_PATIENTS:
+        raise InputError(
+            f"{source(table)} has {len(ids):,} patients, over the limit of {MAX_PATIENTS:,}. Use a sample."
+        )
+    time_name = next(name for name in TIMES if name in names)
+    month = _months(table, time_name, names[time_name])
+    order = np.lexsort((month, patient))
+    if (np.diff(order)[np.diff(patient[order]) == 0] < 0).any():
+        notes.append("Some visits were out of order, and were sorted by time.")
+    table, patient, month = table.iloc[order], patient[order], month[order]
+    _check_sequence(table, names, patient, month)
+
+    if coding is None:
+        others = [header for header in table.columns if header not in names.values()]
+        chosen = (
+            others if covariates is None else [require_column(table, name) for name in covariates]
+        )
+        coding = learn_coding(table, patient, list(dict.fromkeys(chosen)), notes)
+    return Visits(
+        ids=pd.Index(ids, name="patient_id"),
+        patient=patient,
+        month=month - month[np.searchsorted(patient, patient)],
+        outcome=read.numbers(table, names["outcome"]),
+        advised=_advice(table, names.get("recommended")),
+        covariates=encode(table, patient, coding, notes),
+        coding=coding,
+        notes=tuple(notes),
+    )
+
+
+def _find_columns(table: pd.DataFrame, theirs: Mapping[str, str], strict: bool) -> dict[str, str]:
+    """Our names for the columns that are there. Unless `strict`, a mapped name may be absent."""
+    if unknown := [name for name in theirs if name not in NAMES]:
+        raise InputError(
+            f"--column names {some(unknown)}. The columns to map are {some(NAMES, 9)}."
+        )
+    mapped = {
+        ours: (require_column if strict else find_column)(table, name)
+        for ours, name in theirs.items()
+    }
+    timed = any(mapped.get(name) for name in TIMES)
+    found = {
+        name: mapped.get(name) or find_column(table, name)
+        for name in NAMES
+        if name in mapped or not (timed and name in TIMES)
+    }
+    names = {ours: header for ours, header in found.items() if header}
+    for needed in ("patient_id", "outcome"):
+        names[needed] = names.get(needed) or require_column(table, needed)
+    if not names.keys() & set(TIMES):
+        raise InputError(
+            f"{source(table)} has no column of times. Add `month` or `day` (since baseline), or "
+            "`date`, or map one with --column."
+        )
+    # Beside a date, `month` or `day` could be a part of the calendar instead of a time.
+    if "date" in names:
+        names = {
+            ("beside " + ours if ours in ("month", "day") else ours): header
+            for ours, header in names.items()
+        }
+    return names
+
+
+def _months(table: pd.DataFrame, name: str, column: str) -> np.ndarray:
+    if name == "date":
+        return days(table, column) / DAYS_IN_A_MONTH
+    values = read.numbers(table, column)
+    refuse(table, column, np.isnan(values), ". Give every visit its time, or remove the row.")
+    refuse(table, column, values < 0, ", a negative gap from baseline. Count from the first visit.")
+    return values / DAYS_IN_A_MONTH if name == "day" else values
+
+
+def _check_sequence(
+    table: pd.DataFrame, names: Mapping[str, str], patient: np.ndarray, month: np.ndarray
+) -> None:
+    returning = np.diff(patient, prepend=-1) == 0
+    for position in np.flatnonzero(returning & (np.diff(month, prepend=0) == 0))[:1]:
+        raise InputError(
+            f"{where(table, position)}: a duplicate visit, with the same patient and time as "
+            f"{row_name(table, position - 1)}. Remove one, or merge them."
+        )
+    if "gap" in names:
+        refuse(
+            table,
+            names["gap"],
+            read.numbers(table, names["gap"]) < 0,
+            ", a negative gap. Correct the times.",
+        )
+    if "visit" in names:
+        number = pd.to_numeric(table[names["visit"]], errors="coerce").to_numpy(
+            float, na_value=np.nan
+        )
+        problem = (
+            ", but a higher visit number has an earlier time: a negative gap. Correct one of them."
+        )
+        refuse(table, names["visit"], returning & (np.diff(number, prepend=0) < 0), problem)
+
+
+def _advice(table: pd.DataFrame, column: str | None) -> np.ndarray:
+    if column is None:
+        return np.full(len(table), np.nan)
+    advised = read.numbers(table, column)
+    problem = (
+        f", a zero, negative or overlong gap. Give up to {MAX_ADVICE} months, or leave it empty."
+    )
+    refuse(table, column, (advised <= 0) | (advised > MAX_ADVICE), problem)
+    return advised
