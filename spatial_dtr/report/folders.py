@@ -1,4 +1,4 @@
-"""The result folders of a plan and of a back-test."""
+"""The result folders of a plan, a back-test and a recall policy."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from spatial_dtr.report.csv_files import write_csv
 from spatial_dtr.storage import PathLike, result_folder
 
 if TYPE_CHECKING:
+    from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
 
-__all__ = ["write_backtest", "write_csv", "write_plan"]
+__all__ = ["write_backtest", "write_csv", "write_plan", "write_recall"]
 
 
 def write_plan(plan: Plan, folder: PathLike) -> None:
@@ -43,6 +44,18 @@ def write_backtest(backtest: Backtest, folder: PathLike) -> None:
     with result_folder(folder, "backtest", summary) as staged:
         write_csv(_marked(backtest.table, backtest.options.synthetic), staged / "backtest.csv")
         (staged / "report.html").write_text(backtest_page(backtest, summary), encoding="utf-8")
+
+
+def write_recall(recall: Recall, folder: PathLike) -> None:
+    """Write a recall policy, its advice and its report into `folder`, whole or not at all."""
+    from spatial_dtr.report.recall_page import recall_page
+
+    summary, advice = recall.summary(), _marked(recall.recommendations, recall.options.synthetic)
+    with result_folder(folder, "recall", summary) as staged:
+        write_csv(advice, staged / "recommendations.csv")
+        recall.policy.save(staged)
+        recall.policies["fixed"].save(staged / "policy_fixed.json")
+        (staged / "report.html").write_text(recall_page(recall, summary), encoding="utf-8")
 
 
 def _marked(table: pd.DataFrame, synthetic: bool) -> pd.DataFrame:
