@@ -1,6 +1,7 @@
 """How pages write numbers."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 
 
 def number(value: float, digits: int = 0) -> str:
@@ -27,6 +28,33 @@ def roughly(count: float) -> str:
     return number(float(f"{count:.2g}"))
 
 
+def decimals(size: float, significant: int = 3) -> int:
+    """How many decimals show a number of this size to `significant` digits."""
+    if size == 0 or not math.isfinite(size):
+        return 0
+    return max(0, significant - 1 - math.floor(math.log10(abs(size))))
+
+
+def measure(value: float, like: Iterable[float] = (), significant: int = 3) -> str:
+    """On any scale, with the decimals that suit the largest of it and `like`. Unknown is a dash."""
+    if not math.isfinite(value):
+        return "\N{EN DASH}"
+    size = max(abs(each) for each in (value, *like) if math.isfinite(each))
+    return number(value, decimals(size, significant))
+
+
+def precisely(value: float) -> str:
+    """For a reader to calculate with: to seven significant digits, less trailing zeros."""
+    text = number(value, decimals(value, 7))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def short(value: float) -> str:
+    """To two decimals, less trailing zeros."""
+    return precisely(round(value, 2))
+
+
 FILTERS: dict[str, Callable[..., str]] = {
-    function.__name__: function for function in (number, percent, points, chance, roughly)
+    function.__name__: function
+    for function in (number, percent, points, chance, roughly, measure, precisely, short)
 }

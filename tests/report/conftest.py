@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from spatial_dtr.report.folders import write_backtest, write_plan
+from spatial_dtr.recall.covariates import Covariate
+from spatial_dtr.report.folders import write_backtest, write_plan, write_recall
 
 HOSTILE = (
     "<img src=x onerror=alert(1)>",
@@ -63,3 +65,35 @@ def backtest_folder(small_backtest, tmp_path_factory):
     table = _relabelled(small_backtest.table, small_backtest.panel, panel)
     write_backtest(replace(small_backtest, panel=panel, table=table), folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def recall_folder(small_recall, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recall")
+    write_recall(small_recall, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hostile_recall(small_recall):
+    """Hostile levels, outcome and notes, with four intervals, a product and no weight intervals."""
+    category = Covariate("<img src=x>", levels=("a", *HOSTILE))
+    names = category.variables
+    features = (*((name,) for name in names), ("previous", "previous"))
+    weights = np.linspace(-0.5, 0.5, len(features))
+    rule = replace(
+        small_recall.policy.rule,
+        weights=weights,
+        intervals=np.array([12, 9, 4.5, 3]),
+        thresholds=np.array([-0.25, 0, 1e-5]),
+        features=features,
+    )
+    policy = replace(small_recall.policy, rule=rule, coding=[category])
+    return replace(
+        small_recall,
+        policies=small_recall.policies | {"score": policy},
+        weights=pd.DataFrame({"weight": weights, "relative": weights}, [*names, "previous^2"]),
+        groups=small_recall.groups.assign(**{f"mean {name}": 0.1 for name in names}),
+        options=replace(small_recall.options, columns={"outcome": HOSTILE[1]}, weight_draws=0),
+        notes=HOSTILE,
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
-from spatial_dtr.report.folders import write_plan
+from spatial_dtr.report.folders import write_plan, write_recall
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -164,3 +164,29 @@ def test_printing_leaves_the_report_as_it_was(visit, plan_folder):
     page = visit(plan_folder / "report.html")
     assert page.pdf().startswith(b"%PDF")
     assert page.is_visible("#zone-list #zones")
+
+
+def test_the_recall_report_draws_its_charts_on_a_phone(visit, recall_folder, small_recall):
+    page = visit(recall_folder / "report.html", 360)
+    assert page.locator(".plot svg").count() == len(small_recall.groups) + 3
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_levels_and_columns_stay_text_in_recall(visit, hostile_recall, hostile, tmp_path):
+    write_recall(hostile_recall, tmp_path)
+    page = visit(tmp_path / "report.html")
+    for part in ("#formula", "#variables", "#weights", "#group-table", "#notes"):
+        assert all(text in page.text_content(part) for text in hostile)
+    assert f"The outcome ({hostile[1]})" in page.locator("#trust .plot text").all_text_contents()
+    assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_an_axis_suits_an_outcome_on_any_scale(visit, small_recall, scale, tmp_path):
+    frontier = small_recall.frontier / small_recall.frontier.max(axis=None) * scale
+    write_recall(replace(small_recall, frontier=frontier), tmp_path)
+    labels = visit(tmp_path / "report.html").locator('#comparison text[text-anchor="end"]')
+    ticks = [float(text.replace(",", "")) for text in labels.all_text_contents()]
+    assert len(set(ticks)) == len(ticks) >= 3
+    assert 0.7 * scale < max(ticks) < 1.1 * scale
+    assert labels.evaluate_all("all => all.every(text => text.getBBox().x >= 0)")

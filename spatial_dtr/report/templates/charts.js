@@ -1,7 +1,7 @@
 // Line and scatter charts in SVG, drawn at the width that they are given.
 // An axis has a `unit` (a key of UNITS, or null for no ticks), and may have a `label` and values to
-// `include`. A series has `x`, `y` and `colour`, and may have `dash`, `dots`, `scatter`, and `shaded`
-// with `low` and `high`. Null values are left out.
+// `include`. A series has `x`, `y` and `colour`, and may have `dash`, `width`, `dots`, `scatter`, and
+// `shaded` with `low` and `high`. Null values are left out. The unit "measure" suits any scale.
 "use strict";
 
 function svgNode(parent, tag, attributes, text = "") {
@@ -14,11 +14,12 @@ function svgNode(parent, tag, attributes, text = "") {
 function scaleFor(axis, values, start, end, pixelsPerTick) {
   const known = [...values.filter((value) => value !== null), ...(axis.include ?? [])];
   const isYear = axis.unit === "year";
-  const least = isYear ? 1 : 0.004;
   let [low, high] = [Math.min(...known), Math.max(...known)];
+  const finest = isYear ? 1 : axis.unit === "measure" ? Math.max(-low, high) / 1e4 || 1 : 0.001;
+  const least = isYear ? 1 : 4 * finest;
   const rough = Math.max(high - low, least) / Math.max(2, Math.abs(end - start) / pixelsPerTick);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max(isYear ? 1 : 0.001, [1, 2, 5, 10].find((n) => n * power >= rough) * power);
+  const step = Math.max(axis.unit === "measure" ? 0 : finest, [1, 2, 5, 10].find((n) => n * power >= rough) * power);
   if (isYear) [low, high] = [low - 0.3, high + 0.3];
   else [low, high] = [Math.floor(low / step) * step, Math.max(high, low + least) + step / 10];
   const ticks = [];
@@ -32,7 +33,7 @@ function drawSeries(svg, series, x, y) {
     series.x.flatMap((value, i) => (values[i] === null ? [] : `${x.at(value)} ${y.at(values[i])}`));
   const line = points(series.y);
   if (!line.length) return;
-  const pen = { stroke: series.colour, fill: "none", "stroke-width": 2 };
+  const pen = { stroke: series.colour, fill: "none", "stroke-width": series.width ?? 2 };
   if (series.shaded) {
     const d = `M${[...points(series.low), ...points(series.high).reverse()].join("L")}Z`;
     svgNode(svg, "path", { ...pen, d, fill: series.colour, opacity: 0.18 });
@@ -67,11 +68,12 @@ class Chart {
     const width = this.plot.clientWidth;
     if (!width || !series.length) return;
     const height = Math.round(Math.min(width * spec.shape, 340));
-    const [left, right] = [(spec.y.unit ? 44 : 14) + (spec.y.label ? 14 : 0), width - 16];
     const [top, bottom] = [8, height - (spec.x.label ? 40 : 22)];
     const heights = series.flatMap((s) => (s.shaded ? [...s.y, ...s.low, ...s.high] : s.y));
-    const x = scaleFor(spec.x, series.flatMap((s) => s.x), left, right, 48);
     const y = scaleFor(spec.y, heights, bottom, top, 36);
+    const margin = Math.max(spec.y.unit ? 44 : 14, ...y.ticks.map((tick) => 8 * y.format(tick).length + 4));
+    const [left, right] = [margin + (spec.y.label ? 14 : 0), width - 16];
+    const x = scaleFor(spec.x, series.flatMap((s) => s.x), left, right, spec.x.unit === "measure" ? 60 : 48);
     this.plot.replaceChildren();
     const svg = svgNode(this.plot, "svg", { viewBox: `0 0 ${width} ${height}` });
     const write = (text, attributes) => svgNode(svg, "text", { "text-anchor": "middle", ...attributes }, text);

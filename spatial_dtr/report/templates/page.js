@@ -22,6 +22,7 @@ function numberFormat(options, factor = 1) {
 const UNITS = {
   year: String,
   number: numberFormat({ maximumFractionDigits: 2 }),
+  measure: numberFormat({ maximumSignificantDigits: 8 }),
   signed: numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" }),
   percent: numberFormat({ style: "percent", maximumFractionDigits: 1 }),
   points: numberFormat({ maximumFractionDigits: 1 }, 100),
