@@ -4,7 +4,7 @@ BIN = .venv/bin
 .PHONY: demo test
 
 demo: .venv/.installed
-	$(BIN)/spatial-dtr demo --out out/demo
+	$(BIN)/spatial-dtr demo
 
 test: .venv/.installed-dev
 	$(BIN)/ruff check .

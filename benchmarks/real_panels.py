@@ -8,14 +8,11 @@ zones, with a synthetic panel.
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from commands import run_command
 from scipy.stats import gmean
 
 import spatial_dtr
@@ -38,20 +35,9 @@ def run(command, folder, model):
     with TemporaryDirectory() as scratch:
         out = Path(scratch, "out")
         flags = [*input_flags(folder, Path(scratch)), "--model", model, "--out", out]
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, "-m", "spatial_dtr", command, *flags], stdout=subprocess.DEVNULL
-        )
-        _, _, usage = os.wait4(child.pid, 0)
-        seconds, summary = (
-            time.perf_counter() - started,
-            json.loads((out / "summary.json").read_bytes()),
-        )
-    row = {
-        "seconds": seconds,
-        "GB": usage.ru_maxrss / 2**20,
-        "max_rhat": summary["diagnostics"]["max_rhat"],
-    }
+        row = run_command(command, *flags)
+        summary = json.loads((out / "summary.json").read_bytes())
+    row["max_rhat"] = summary["diagnostics"]["max_rhat"]
     if command == "backtest":
         return row | {key: summary[key] for key in ("error_ratio", "interval_coverage")}
     return row | {"share_harmful": summary["net_effect"]["share_harmful"]}

@@ -23,6 +23,9 @@ from spatial_dtr.progress import Progress, silent
 STAGE = "Searching for a policy"
 STEPS_BETWEEN_KERNEL_FITS = 50
 CANDIDATES = 500
+# For parameters of order 1. The least curvature is relative to the greatest.
+DIFFERENCE_STEP, LONGEST_STEP, LEAST_CURVATURE = 0.08, 0.3, 0.04
+MAX_SETTLING_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,44 @@ def refine(objective: Objective, start: np.ndarray, evaluations: int) -> Found:
     optimize.minimize(scaled, first, jac=True, bounds=optimize.Bounds(0, 1), options=options)
     best = min(seen, key=lambda key: seen[key][0])
     return Found(objective.from_cube(np.frombuffer(best)), seen[best][0], len(seen))
+
+
+def curvature_at(objective: Objective, point: np.ndarray) -> np.ndarray:
+    """A positive definite Hessian, from gradients a short way to either side."""
+    moves = DIFFERENCE_STEP * np.eye(len(point))
+    slopes = parallel_map(
+        lambda move: objective.value_and_gradient(point + move)[1], [*moves, *-moves]
+    )
+    hessian = np.subtract(*np.split(np.array(slopes), 2)) / (2 * DIFFERENCE_STEP)
+    values, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+    values = np.maximum(np.abs(values), LEAST_CURVATURE * np.abs(values).max() + 1e-30)
+    return directions * values @ directions.T
+
+
+def settle(objective: Objective, start: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """Quasi-Newton steps to a minimum near `start`, given roughly the Hessian there.
+
+    Near a minimum, simulated values differ by less than their noise and a line search stalls,
+    so this uses gradients alone.
+    """
+    point, last = start, None
+    for _ in range(MAX_SETTLING_STEPS):
+        slope = objective.value_and_gradient(point)[1]
+        if last is not None:
+            move, change = point - last[0], slope - last[1]
+            expected = curvature @ move
+            if move @ change > 0.2 * move @ expected > 0:  # the BFGS update
+                curvature = (
+                    curvature
+                    + np.outer(change, change) / (move @ change)
+                    - np.outer(expected, expected) / (move @ expected)
+                )
+        step, last = np.linalg.solve(curvature, -slope), (point, slope)
+        step *= min(1, LONGEST_STEP / (np.linalg.norm(step) + 1e-30))
+        point = np.clip(point + step, objective.low, objective.high)
+        if np.linalg.norm(step) < DIFFERENCE_STEP:
+            break
+    return point
 
 
 class _Surrogate:

@@ -60,6 +60,20 @@ def test_plan_then_apply(run, folder):
     )
 
 
+def test_recall_then_apply(run, small_clinic, tmp_path):
+    visits, out = tmp_path / "visits.csv", tmp_path / "out"
+    small_clinic.rename(columns={"outcome": "Bad sites"}).to_csv(visits, index=False)
+    assert run("recall", visits, "--mean-interval", 12, "--out", out)[0] == 2 and not out.exists()
+    options = "--column", "outcome=Bad sites", "--intervals", "4,10", "--weight-draws", 0
+    code, output, _ = run("recall", visits, *options, "--out", out)
+    summary = json.loads((out / "summary.json").read_bytes())
+    assert code == 0 and "in 4 months" in output
+    assert summary["policies"]["score"]["value"] < summary["policies"]["fixed"]["value"]
+    assert run("apply", out, visits, "--out", tmp_path / "next.csv")[0] == 0
+    saved, applied = pd.read_csv(out / "recommendations.csv"), pd.read_csv(tmp_path / "next.csv")
+    pd.testing.assert_frame_equal(applied, saved[["patient_id", "recommended"]])
+
+
 def test_backtest(run, folder, small_backtest):
     code, output, _ = run("backtest", *INPUTS, "--out", "check")
     summary = json.loads((folder / "check/summary.json").read_bytes())

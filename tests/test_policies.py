@@ -12,15 +12,24 @@ from spatial_dtr.policy import KINDS
 SPATIAL = ["score", "direct", "highest_first", "even", "status_quo", "none"]
 
 
-@pytest.fixture(params=SPATIAL)
+RECALL = ["score", "fixed"]
+
+
+@pytest.fixture(
+    params=[*(("spatial", name) for name in SPATIAL), *(("recall", name) for name in RECALL)],
+    ids="-".join,
+)
 def case(request):
     """A policy, the table that it was learned from, and the column that names each unit."""
-    policy = request.getfixturevalue("small_plan").policies[request.param]
-    return policy, request.getfixturevalue("small_country")[1], "zone_id"
+    (problem, name), fixture = request.param, request.getfixturevalue
+    if problem == "recall":
+        return fixture("small_recall").policies[name], fixture("small_clinic"), "patient_id"
+    return fixture("small_plan").policies[name], fixture("small_country")[1], "zone_id"
 
 
-def test_the_suite_covers_every_kind(small_plan):
-    assert {small_plan.policies[name].kind for name in SPATIAL} == set(KINDS)
+def test_the_suite_covers_every_kind(small_plan, small_recall):
+    kinds = {small_plan.policies[name].kind for name in SPATIAL}
+    assert kinds | {small_recall.policies[name].kind for name in RECALL} == set(KINDS)
 
 
 def test_one_action_for_each_unit(case):

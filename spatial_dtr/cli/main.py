@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 import spatial_dtr
-from spatial_dtr.cli import flags, spatial
+from spatial_dtr.cli import flags, recall, spatial
 from spatial_dtr.errors import InputError, SpatialDtrError
 from spatial_dtr.storage import SUMMARY
 
@@ -23,12 +23,18 @@ app = typer.Typer(
 
 @app.command()
 def demo(
-    job: Annotated[Literal["malaria"], typer.Argument(help="Which job to show.")] = "malaria",
-    out: flags.Out = Path("out/demo"),
+    job: Annotated[
+        Literal["malaria", "recall"], typer.Argument(help="Which job to show.")
+    ] = "malaria",
+    out: Annotated[Path | None, typer.Option(help="Default: out/<job>.", metavar="DIR")] = None,
     seed: flags.Seed = 0,
 ) -> None:
-    """Plan bed nets for a synthetic country of 515 zones."""
-    started = time.perf_counter()
+    """Plan bed nets for a synthetic country, or learn recall intervals for a synthetic clinic."""
+    started, out = time.perf_counter(), out or Path("out", job)
+    if job == "recall":
+        flags.check_out(out, "recall")
+        recall.run_recall(out, started, visits=spatial_dtr.demo_visits(), seed=seed, synthetic=True)
+        return
     flags.check_out(out, "plan")
     zones, panel = spatial_dtr.demo_data()
     spatial.run_plan(out, started, panel=panel, zones=zones, seed=seed, synthetic=True)
@@ -36,6 +42,7 @@ def demo(
 
 app.command()(spatial.plan)
 app.command()(spatial.backtest)
+app.command()(recall.recall)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from spatial_dtr.progress import Progress
 
 if TYPE_CHECKING:
+    from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
 
@@ -76,6 +77,31 @@ def show_backtest(backtest: Backtest, folder: Path) -> None:
         f"against {100 * summary['mae_no_change']:.2f} for no change.\n"
         f"The 90% intervals held {summary['interval_coverage']:.0%} of outcomes.\n"
         f"Open {folder / 'report.html'}"
+    )
+
+
+def show_recall(recall: Recall, folder: Path, seconds: float) -> None:
+    gain, mixing = recall.gain, recall.fit.mixing
+    _show_notes(recall.options.synthetic, recall.notes)
+    print(f"{'Policy':<8}{'Value':>12}{'Mean advised':>14}{'Mean actual':>13}{'Visits a year':>15}")
+    for name, result in recall.evaluations.items():
+        print(
+            f"{name:<8}{result.value:>12.4g}{result.cost:>14.2f}"
+            f"{recall.actual_intervals[name]:>13.2f}{recall.visits_a_year[name]:>15.2f}"
+        )
+    for months in recall.extrapolated:
+        print(
+            f"WARNING: hardly anyone had an interval near {months:g} months. Its effect is a guess."
+        )
+    shares = recall.recommendations["recommended"].value_counts(normalize=True).sort_index()
+    advice = ", ".join(f"{share:.0%} in {months:g} months" for months, share in shares.items())
+    print(
+        f"\nLower is better. The score gains {gain.mean:.3g} "
+        f"(90% interval {gain.low:.3g} to {gain.high:.3g}).\n"
+        f"Of {len(recall.recommendations):,} patients, advised to return: {advice}.\n"
+        f"Groups: {len(recall.groups)}. R-hat {mixing.max_rhat:.3f}, "
+        f"{mixing.min_ess:.0f} effective draws.\n"
+        f"Done in {seconds:.0f} s. Open {folder / 'report.html'}"
     )
 
 

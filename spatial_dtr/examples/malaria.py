@@ -119,7 +119,7 @@ def simulate(
     shocks = draw_shocks(dynamics, Field(graph), zero[0], (years - 1, 1), rng)
     coverage = coverage_rule(0, first_logit)[None]
     shift = dynamics.shift * coverage
-    states = [State(first_logit - shift, shift, zero, zero, coverage)]
+    states = [State(first_logit - shift, shift, zero, zero, coverage, zero)]
     for year, shock in enumerate(shocks, 1):
         coverage = coverage_rule(year, np.asarray(states[-1].logit[0]))[None]
         states.append(

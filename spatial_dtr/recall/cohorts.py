@@ -9,7 +9,6 @@ from spatial_dtr.recall.mixture import Mixture
 from spatial_dtr.recall.rollouts import COHORT, Cohort, cohort_of, visits_needed
 
 DRAWS_IN_A_COHORT = 16
-LEAST_COHORTS, MOST_COHORTS = 2, 6
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,9 @@ class Cohorts:
             for parts in positions
         ]
 
-    def for_draw(self, draw: int, rng: np.random.Generator) -> list[Cohort]:
-        """The world of one posterior draw, with a Bayesian bootstrap of the patients' baselines.
-
-        More patients narrow the posterior, so they need more cohorts to keep simulation error below it.
-        """
+    def for_draw(self, count: int, draw: int, rng: np.random.Generator) -> list[Cohort]:
+        """The world of one posterior draw, with a Bayesian bootstrap of the patients' baselines."""
         patients = len(self.fit.baseline)
-        count = int(np.clip(np.ceil(2 * patients / COHORT), LEAST_COHORTS, MOST_COHORTS))
         positions = self.fit.pick(count * COHORT // 2, rng, rng.exponential(size=patients))
         return [self.of_patients(draw, part, rng) for part in np.split(positions, count)]
 

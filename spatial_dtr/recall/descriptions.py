@@ -33,12 +33,14 @@ def groups(
     sizes = pd.Series(labels[~np.isnan(fit.baseline)]).value_counts()
     months, rows, paths = np.linspace(0, float(goal.horizon), 21), {}, {}
     shown = sizes[sizes >= max(SMALLEST_GROUP, LEAST_GROUP_SHARE * len(labels))]
+    if shown.empty:  # describe everyone together
+        labels, shown = 0 * labels, pd.Series([sizes.sum()])
     for number, (label, size) in enumerate(shown.items(), 1):
         inside = labels == label
         cohort = cohorts.of_patients(draw, fit.pick(COHORT // 2, rng, inside), rng)
         theirs = returns[inside[returns["patient"]]].dropna(subset="advised")
         enough = theirs["patient"].nunique() >= SMALLEST_GROUP
-        value, advised, _ = rollouts.run([cohort], rules["score"], goal)[0]
+        value, advised, *_ = rollouts.run([cohort], rules["score"], goal)[0]
         rows[number] = {
             "patients": size,
             "share": size / len(labels),
@@ -56,7 +58,9 @@ def groups(
         }
         for name, rule in rules.items():
             visits, start = rollouts.paths(cohort, rule), np.asarray(cohort.patients.outcome)
-            levels = [float(rollouts.level_at(month, start, visits).mean()) for month in months]
+            previous = np.vstack([start, visits.outcome[:-1]])
+            rises = [rollouts.rise_by(month, previous, visits).sum(axis=0) for month in months]
+            levels = np.mean(start.clip(0) + np.array(rises), axis=1, dtype=float)
             paths[number, name] = pd.DataFrame({"month": months, "outcome": levels})
     table = pd.DataFrame.from_dict(rows, "index").rename_axis("group")
     return table, pd.concat(paths, names=["group", "policy", None]).reset_index([0, 1]).reset_index(

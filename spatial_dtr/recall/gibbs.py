@@ -9,17 +9,18 @@ Every update is conjugate. With responses and terms standardised, the priors are
     categories    Dirichlet(2) in each group
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import logsumexp, ndtr, ndtri
 from numpyro.infer.mcmc import MCMCKernel
 
 from spatial_dtr.compute import Array
+from spatial_dtr.recall.noise import Noise, with_noise
 from spatial_dtr.recall.records import Records, Sums
 
 CENTRE_VARIANCE = 9.0
@@ -63,39 +64,36 @@ class MixtureGibbs(MCMCKernel):
         return init_params._replace(key=rng_key)
 
     def sample(self, state: State, model_args: tuple[Records], model_kwargs: Any) -> State:
-        (records,), size = model_args, len(state.log_weights)
-        keys = iter(jax.random.split(state.key, 5 + len(records.regressions)))
-        members = jax.nn.one_hot(state.groups, size, dtype=state.log_weights.dtype)
-        log_weights, concentration = _weights(next(keys), members.sum(axis=0), state.concentration)
-        joint, precision = _measurements(next(keys), records.measurements, members, state.precision)
-        joint += log_weights + _categories(next(keys), records, members)
-        regressions = {}
-        for name, sums in records.regressions.items():
-            regressions[name], likelihood = _regression(
-                next(keys), sums, state.regressions[name], state.groups, members
-            )
-            joint += likelihood
+        key, next_key = jax.random.split(state.key)
+        return with_noise(partial(_sweep, model_args[0], state), key)._replace(key=next_key)
 
-        by_patient = logsumexp(joint, axis=1, keepdims=True)
-        chances = jnp.exp(joint - by_patient)
-        below = chances @ jnp.triu(jnp.ones((size, size)))[:, :-1]
-        groups = jnp.sum(
-            below < jax.random.uniform(next(keys), by_patient.shape),
-            axis=1,
-            dtype=state.groups.dtype,
+
+def _sweep(records: Records, state: State, noise: Noise) -> State:
+    size = len(state.log_weights)
+    members = jax.nn.one_hot(state.groups, size, dtype=state.log_weights.dtype)
+    log_weights, concentration = _weights(noise, members.sum(axis=0), state.concentration)
+    joint, precision = _measurements(noise, records.measurements, members, state.precision)
+    joint += log_weights + _categories(noise, records, members)
+    regressions = {}
+    for name, sums in records.regressions.items():
+        regressions[name], likelihood = _regression(
+            noise, sums, state.regressions[name], state.groups, members
         )
-        without = jnp.log(jnp.maximum(1 - chances, 1e-15)).sum(axis=0)
-        worth = len(joint) * jnp.log(jnp.maximum(-jnp.expm1(log_weights), 1e-15)) - without
-        return State(
-            regressions,
-            precision,
-            concentration,
-            log_weights,
-            groups,
-            by_patient.sum(),
-            worth,
-            next(keys),
-        )
+        joint += likelihood
+
+    highest = joint.max(axis=1, keepdims=True)
+    odds = jnp.exp(jnp.maximum(joint - highest, -100))
+    cumulative = odds @ jnp.triu(jnp.ones((size, size)))
+    total = cumulative[:, -1:]
+    groups = jnp.sum(
+        cumulative < total * noise.uniform(len(joint), 1), axis=1, dtype=state.groups.dtype
+    )
+    without = jnp.log(jnp.maximum(1 - odds / total, 1e-15).astype(jnp.float32)).sum(axis=0)
+    worth = len(joint) * jnp.log(jnp.maximum(-jnp.expm1(log_weights), 1e-15)) - without
+    log_likelihood = jnp.sum(highest + jnp.log(total))
+    return State(
+        regressions, precision, concentration, log_weights, groups, log_likelihood, worth, state.key
+    )
 
 
 def initial_state(records: Records, groups: np.ndarray, size: int) -> State:
@@ -120,29 +118,30 @@ def initial_state(records: Records, groups: np.ndarray, size: int) -> State:
     )
 
 
-def _weights(key: Array, counts: Array, concentration: Array) -> tuple[Array, Array]:
-    stick_key, concentration_key = jax.random.split(key)
+def _weights(noise: Noise, counts: Array, concentration: Array) -> tuple[Array, Array]:
     later = (counts.sum() - jnp.cumsum(counts))[:-1]
     # Beta draws as logs of gammas: with a small concentration, one less the stick underflows.
-    parts = jax.random.loggamma(stick_key, jnp.stack([1 + counts[:-1], concentration + later]))
+    parts = noise.log_gamma(jnp.stack([1 + counts[:-1], concentration + later]))
     taken, left = parts - logsumexp(parts, axis=0)
     log_weights = jnp.append(taken, 0.0) + jnp.append(0.0, jnp.cumsum(left))
-    return log_weights, dist.Gamma(float(len(counts)), 1 - left.sum()).sample(concentration_key)
+    return log_weights, noise.gamma(jnp.array(float(len(counts)))) / (1 - left.sum())
 
 
 def _measurements(
-    key: Array, values: Array, members: Array, precision: Array
+    noise: Noise, values: Array, members: Array, precision: Array
 ) -> tuple[Array, Array]:
     """The log likelihood [patients, groups], and the new precision."""
     patients, size = values.shape
     if not size:
         return jnp.zeros_like(members), precision
-    mean_key, precision_key = jax.random.split(key)
     counts, totals = members.sum(axis=0), members.T @ values
-    means = _normal(mean_key, counts[:, None, None] * precision + jnp.eye(size), totals @ precision)
+    means = _normal(noise, counts[:, None, None] * precision + jnp.eye(size), totals @ precision)
     residuals = values - members @ means
     rate = jnp.eye(size) + residuals.T @ residuals
-    root = dist.WishartCholesky(size + 2.0 + patients, rate_matrix=rate).sample(precision_key)
+    # Bartlett's factor of a Wishart draw.
+    diagonal = jnp.sqrt(2 * noise.gamma((size + 2.0 + patients - jnp.arange(size)) / 2))
+    standard = jnp.tril(noise.normal(size, size), -1) + jnp.diag(diagonal)
+    root = jnp.linalg.cholesky(jnp.linalg.inv(rate)) @ standard
     white, centres = values @ root, means @ root
     distance = (
         jnp.sum(white**2, axis=1, keepdims=True)
@@ -152,38 +151,36 @@ def _measurements(
     return jnp.log(jnp.diag(root)).sum() - distance / 2, root @ root.T
 
 
-def _categories(key: Array, records: Records, members: Array) -> Array | float:
+def _categories(noise: Noise, records: Records, members: Array) -> Array | float:
     if not records.categories.shape[1]:
         return 0.0
-    shares = dist.Gamma(CATEGORY_COUNT + members.T @ records.categories).sample(key)
+    shares = noise.gamma(CATEGORY_COUNT + members.T @ records.categories)
     return records.categories @ jnp.log(shares / (shares @ records.same_category)).T
 
 
 def _regression(
-    key: Array, sums: Sums, old: Regression, groups: Array, members: Array
+    noise: Noise, sums: Sums, old: Regression, groups: Array, members: Array
 ) -> tuple[Regression, Array]:
     """Update one regression. Also returns its log likelihood [patients, groups]."""
-    latent_key, coefficient_key, centre_key, variance_key = jax.random.split(key, 4)
     size, terms = old.coefficients.shape
     rows, columns = np.triu_indices(terms)
     position = np.zeros((terms, terms), int)
     position[rows, columns] = position[columns, rows] = np.arange(len(rows))
 
-    latent, cross, squares = _uncensored(latent_key, sums, old, groups)
+    latent, cross, squares = _uncensored(noise, sums, old, groups)
     weighted = members.T / old.variances[:, None]
     precision = (weighted @ sums.gram)[:, position] + jnp.diag(1 / old.spread)
-    coefficients = _normal(coefficient_key, precision, weighted @ cross + old.centre / old.spread)
+    coefficients = _normal(noise, precision, weighted @ cross + old.centre / old.spread)
     centre_precision = size / old.spread + 1 / CENTRE_VARIANCE
-    centre = dist.Normal(
-        coefficients.sum(axis=0) / old.spread / centre_precision, centre_precision**-0.5
-    ).sample(centre_key)
+    centre = coefficients.sum(axis=0) / old.spread / centre_precision
+    centre += noise.normal(terms) / jnp.sqrt(centre_precision)
 
     pairs = coefficients[:, rows] * coefficients[:, columns] * np.where(rows == columns, 1, 2)
     misfit = squares[:, None] - 2 * cross @ coefficients.T + sums.gram @ pairs.T
     counts = sums.gram[:, :1]  # the first term is the intercept
-    # One call draws every gamma variable, since each call is slow to compile.
+
     shapes = jnp.full(terms, SPREAD_SHAPE + size / 2), NOISE_SHAPE + counts[:, 0] @ members / 2
-    gammas = dist.Gamma(jnp.hstack([*shapes, 1 + size * NOISE_SHAPE])).sample(variance_key)
+    gammas = noise.gamma(jnp.hstack([*shapes, 1 + size * NOISE_SHAPE]))
     spread = (SPREAD_RATE + jnp.sum((coefficients - centre) ** 2, axis=0) / 2) / gammas[:terms]
     rate = gammas[-1] / (NOISE_RATE_RATE + jnp.sum(1 / old.variances))
     variances = (rate + jnp.sum((misfit + LEAST_VARIANCE * counts) * members, axis=0) / 2) / gammas[
@@ -194,7 +191,7 @@ def _regression(
 
 
 def _uncensored(
-    key: Array, sums: Sums, old: Regression, groups: Array
+    noise: Noise, sums: Sums, old: Regression, groups: Array
 ) -> tuple[Array, Array, Array]:
     """Draw the censored responses, and add them to each patient's sums."""
     if not len(old.latent):
@@ -202,13 +199,13 @@ def _uncensored(
     terms, patient = sums.censored_terms, sums.censored_patient
     sd = jnp.sqrt(old.variances)[groups[patient]]
     mean = jnp.sum(terms * old.coefficients[groups[patient]], axis=1)
-    quantile = jax.random.uniform(key, mean.shape) * ndtr((sums.censored_at - mean) / sd)
+    quantile = noise.uniform(len(mean)) * ndtr((sums.censored_at - mean) / sd)
     latent = jnp.minimum(mean + sd * ndtri(jnp.maximum(quantile, 1e-300)), sums.censored_at)
     cross = jnp.asarray(sums.cross).at[patient].add(terms * latent[:, None])
     return latent, cross, jnp.asarray(sums.squares).at[patient].add(latent**2)
 
 
-def _normal(key: Array, precision: Array, information: Array) -> Array:
+def _normal(noise: Noise, precision: Array, information: Array) -> Array:
     """For each group, a draw from N(precision^-1 information, precision^-1)."""
 
     def one(parts: tuple[Array, Array, Array]) -> Array:
@@ -216,4 +213,4 @@ def _normal(key: Array, precision: Array, information: Array) -> Array:
         white = solve_triangular(root, parts[1], lower=True) + parts[2]
         return solve_triangular(root, white, lower=True, trans=1)
 
-    return jax.lax.map(one, (precision, information, jax.random.normal(key, information.shape)))
+    return jax.lax.map(one, (precision, information, noise.normal(*information.shape)))

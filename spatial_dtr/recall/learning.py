@@ -21,10 +21,12 @@ from spatial_dtr.recall.policies import FixedPolicy, RiskPolicy
 from spatial_dtr.recall.result import Recall
 from spatial_dtr.recall.rollouts import Cohort
 from spatial_dtr.recall.rule import Rule
-from spatial_dtr.recall.rule_search import RuleSearch
+from spatial_dtr.recall.rule_search import Optimum, RuleSearch
 from spatial_dtr.recall.visits import Visits, read_visits
 
-SEARCH_COHORTS, THRESHOLD_COHORTS, JUDGING_DRAWS, FRONTIER_POINTS = 4, 16, 100, 6
+COHORTS, JUDGING_DRAWS, FRONTIER_POINTS = 16, 100, 6
+# Cohorts for one posterior draw: to judge a rule, and, shared among its features, to find the best.
+JUDGING_COHORTS, REPEAT_COHORTS = 3, 40
 
 
 def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options: Any) -> Recall:
@@ -58,18 +60,17 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
     )
     # The rule is learned on some posterior draws and judged on others, with new noise.
     judging, learning = np.split(rng.permutation(len(fit.draws)), [JUDGING_DRAWS])
-    seen = cohorts.mixed(THRESHOLD_COHORTS, learning, rng)
-    parameters = searcher.learn(seen[:SEARCH_COHORTS], rng, progress)
+    seen = cohorts.mixed(COHORTS, learning, rng)
+    optimum = searcher.learn(seen, rng, progress)
+    parameters = optimum.parameters
     rule = _unit_length(searcher.rule(parameters, seen))
     rules = {"score": rule, "fixed": fixed_rule(rule, chosen.mean_interval)}
     results, repeats = _judge(
-        searcher, parameters, rules, cohorts, judging, chosen.weight_draws, rng, progress
+        searcher, optimum, rules, cohorts, judging, chosen.weight_draws, rng, progress
     )
 
     progress("Describing the result", 0, 1)
-    frontier = _frontier(
-        searcher, parameters, seen[:SEARCH_COHORTS], cohorts.mixed(THRESHOLD_COHORTS, judging, rng)
-    )
+    frontier = _frontier(searcher, parameters, seen[:4], cohorts.mixed(COHORTS, judging, rng))
     groups, trajectories = descriptions.groups(cohorts, rules, chosen.goal, rng)
     checks, histogram = descriptions.predictive_checks(cohorts, rng)
     policy = RiskPolicy(chosen.columns, data.coding, rule, float(np.nanmean(data.outcome)))
@@ -82,6 +83,7 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
             name: Evaluation(each[:, 0], float(each[:, 1].mean())) for name, each in results.items()
         },
         actual_intervals={name: float(each[:, 2].mean()) for name, each in results.items()},
+        visits_a_year={name: float(each[:, 3].mean()) for name, each in results.items()},
         weights=_weight_table(searcher, [parameters, *repeats]),
         frontier=frontier,
         groups=groups,
@@ -95,8 +97,8 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
             *data.notes,
             *fit.specification.notes,
             *advice.attrs.get("notes", ()),
-            *_untried(fit, chosen),
         ),
+        extrapolated=_untried(data, chosen),
         seconds=time.perf_counter() - started,
     )
 
@@ -119,7 +121,7 @@ def rule_search(visits: Visits, options: RecallOptions) -> RuleSearch:
 
 def _judge(
     searcher: RuleSearch,
-    parameters: np.ndarray,
+    optimum: Optimum,
     rules: dict[str, Rule],
     cohorts: Cohorts,
     draws: np.ndarray,
@@ -127,16 +129,19 @@ def _judge(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
-    """Each rule's results [draws, 3], and the best parameters if each of the first draws were true."""
+    """Each rule's results [draws, 4], and the best parameters if each of the first draws were true."""
     finished = []
 
     def in_one_world(
         job: tuple[int, np.random.Generator],
     ) -> tuple[list[np.ndarray], np.ndarray | None]:
         number, stream = job
-        world = cohorts.for_draw(draws[number], stream)
+        count = max(
+            JUDGING_COHORTS, (number < repeats) * REPEAT_COHORTS // max(len(optimum.parameters), 4)
+        )
+        world = cohorts.for_draw(count, draws[number], stream)
         results = [rollouts.run(world, rule, searcher.goal).mean(axis=0) for rule in rules.values()]
-        best = searcher.refine(parameters, world) if number < repeats else None
+        best = searcher.settle(optimum, world) if number < repeats else None
         finished.append(number)
         progress("Repeating it over the posterior", len(finished), len(draws))
         return results, best
@@ -152,13 +157,13 @@ def _frontier(
 
     def at(limit: float) -> list[float]:
         limited = replace(searcher, mean_interval=limit)
-        rule = limited.rule(limited.refine(parameters, seen[:2]), seen)
+        rule = limited.rule(limited.refine(parameters, seen[:1]), seen)
         return [
             rollouts.run(fresh, each, searcher.goal)[:, 0].mean()
             for each in (rule, fixed_rule(rule, limit))
         ]
 
-    longest, *_, shortest = searcher.family.template.intervals
+    longest, *_, shortest = searcher.template.intervals
     limits = np.linspace(shortest, longest, FRONTIER_POINTS + 1)[1:]
     return pd.DataFrame(
         parallel_map(at, limits), pd.Index(limits, name="mean_interval"), ["score", "fixed"]
@@ -172,11 +177,9 @@ def _unit_length(rule: Rule) -> Rule:
 
 def _weight_table(searcher: RuleSearch, parameters: list[np.ndarray]) -> pd.DataFrame:
     """The first of `parameters` is the policy's, and the rest are the posterior's."""
-    weights = np.array([searcher.family.rule(each, 0.0).weights for each in parameters])
-    table = pd.DataFrame(
-        index=pd.Index(map(label, searcher.family.template.features), name="feature")
-    )
-    for name, values in {"weight": weights, "relative": weights * searcher.family.spreads}.items():
+    weights = np.array([searcher.rule_at(each).weights for each in parameters])
+    table = pd.DataFrame(index=pd.Index(map(label, searcher.template.features), name="feature"))
+    for name, values in {"weight": weights, "relative": weights * searcher.spreads}.items():
         table[name], *draws = values / np.linalg.norm(values, axis=1, keepdims=True)
         if draws:
             table[f"{name}_low"], table[f"{name}_high"] = np.quantile(
@@ -185,12 +188,7 @@ def _weight_table(searcher: RuleSearch, parameters: list[np.ndarray]) -> pd.Data
     return table
 
 
-def _untried(fit: Mixture, options: RecallOptions) -> list[str]:
-    actions = fit.visits.returns["advised" if fit.visits.has_advice else "gap"].dropna()
-    low, high = actions.quantile([0.02, 0.98])
-    return [
-        f"Hardly any recorded interval is near {interval:g} months: most are from {low:.0f} to "
-        f"{high:.0f}. Its effect is extrapolated, so consider other --intervals."
-        for interval in options.intervals
-        if not 0.8 * low <= interval <= 1.2 * high
-    ]
+def _untried(visits: Visits, options: RecallOptions) -> tuple[float, ...]:
+    """The intervals that lie well outside nearly all recorded ones."""
+    low, high = visits.returns["advised" if visits.has_advice else "gap"].quantile([0.02, 0.98])
+    return tuple(each for each in options.intervals if not 0.8 * low <= each <= 1.2 * high)

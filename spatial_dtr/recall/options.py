@@ -70,4 +70,4 @@ class RecallOptions:
 
     @property
     def goal(self) -> Goal:
-        return Goal(float(self.horizon), float(self.reward == "change"))
+        return Goal(float(self.horizon), self.reward)

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.compute import double_precision
 from spatial_dtr.policy import Policy
 from spatial_dtr.recall.covariates import Covariate
 from spatial_dtr.recall.rule import Rule
@@ -46,15 +45,12 @@ class RiskPolicy(RecallPolicy):
     rule: Rule
     usual_outcome: float
 
-    @double_precision
     def advise(self, visits: Visits) -> pd.DataFrame:
         covariates, visit = visits.as_seen(visits.last)
         unknown = np.isnan(visit.outcome)
         visit = visit._replace(outcome=np.where(unknown, self.usual_outcome, visit.outcome))
         risk = self.rule.risk(self.rule.for_patients(covariates), visit)
-        advice = pd.DataFrame(
-            {"recommended": np.asarray(self.rule.advise(risk)), "risk": risk}, visits.ids
-        )
+        advice = pd.DataFrame({"recommended": self.rule.advise(risk), "risk": risk}, visits.ids)
         if unknown.any():
             advice.attrs["notes"] = [
                 f"{unknown.sum():,} patients have no outcome, and are scored at the mean."
@@ -67,7 +63,7 @@ class RiskPolicy(RecallPolicy):
         weights, intervals, thresholds = (
             np.array(saved[name], float) for name in ("weights", "intervals", "thresholds")
         )
-        rule = Rule(weights, intervals, thresholds, 0.0, tuple(map(tuple, saved["features"])))
+        rule = Rule(weights, intervals, thresholds, tuple(map(tuple, saved["features"])))
         coding = [Covariate(**covariate) for covariate in data["coding"]]
         return cls(data["column_names"], coding, rule, data["usual_outcome"])
 

@@ -4,6 +4,7 @@ log(gap - 0.1) ~ N(compliance terms, s1^2)
 outcome        ~ N(progression terms, s2^2), kept within bounds
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -97,7 +98,9 @@ class Visit(NamedTuple):
 
     def variables(self) -> dict[str, Array]:
         """The changing variables that a risk score can use."""
-        return {"previous": self.outcome, "deviation": _log(abs(self.gap - self.advised) + 1)}
+        # Halving first keeps the compiler from choosing log1p, which takes half of a simulation's time.
+        deviation = _log(abs(self.gap - self.advised) / 2 + 0.5) + math.log(2)
+        return {"previous": self.outcome, "deviation": deviation}
 
 
 def next_visit(patients: Patients, visit: Visit, advised: Array, noise: Array) -> Visit:

@@ -12,7 +12,6 @@ from spatial_dtr.compute import Array
 from spatial_dtr.errors import InputError
 from spatial_dtr.products import Product
 from spatial_dtr.recall import terms as vocabulary
-
 from spatial_dtr.recall.process import LEAST_GAP, LONGEST_GAP, Scales, gap_response
 from spatial_dtr.recall.visits import Visits
 

@@ -19,8 +19,10 @@ class Recall:
 
     Attributes:
         recommendations: By `patient_id`: the months `recommended` after the last visit, and `risk`.
-        policies, evaluations, actual_intervals: Of the "score" and of the "fixed" interval. An
-            evaluation has one outcome for each posterior draw, and its cost is the mean advised interval.
+        policies, evaluations, actual_intervals, visits_a_year: Of the "score" and of the "fixed"
+            interval. An evaluation has one outcome for each posterior draw, and its cost is the
+            mean advised interval.
+        extrapolated: The intervals that hardly anyone in the records had.
         weights: By feature: `weight` in the feature's own units, and `relative` for the feature
             over its sd. Each has unit length, and its `_low` and `_high` unless `weight_draws` is 0.
         frontier: By `mean_interval`: the value of the best `score` at that limit, and of `fixed`.
@@ -39,6 +41,7 @@ class Recall:
     policies: dict[str, RecallPolicy]
     evaluations: dict[str, Evaluation]
     actual_intervals: dict[str, float]
+    visits_a_year: dict[str, float]
     weights: pd.DataFrame
     frontier: pd.DataFrame
     groups: pd.DataFrame
@@ -49,6 +52,7 @@ class Recall:
     fit: Mixture
     options: RecallOptions
     notes: tuple[str, ...]
+    extrapolated: tuple[float, ...]
     seconds: float
 
     @property
@@ -69,6 +73,7 @@ class Recall:
                 "se": result.se,
                 "mean_interval": result.cost,
                 "mean_actual_interval": self.actual_intervals[name],
+                "visits_a_year": self.visits_a_year[name],
             }
             for name, result in self.evaluations.items()
         }
@@ -87,6 +92,7 @@ class Recall:
             "weights": self.weights["weight"].to_dict(),
             "weight_details": self.weights.to_dict("index"),
             "intervals": rule.intervals,
+            "extrapolated": self.extrapolated,
             "thresholds": rule.thresholds,
             "frontier": self.frontier.reset_index().to_dict("records"),
             "groups": len(self.groups),

@@ -9,7 +9,7 @@ import numpy as np
 
 from spatial_dtr.compute import Array, compiled, double_precision, single_precision
 from spatial_dtr.recall.process import LEAST_GAP, Patients, Visit, next_visit
-from spatial_dtr.recall.rule import Rule, ramp
+from spatial_dtr.recall.rule import Rule
 from spatial_dtr.recall.terms import evaluate
 
 Reward = Literal["average", "change"]
@@ -17,6 +17,7 @@ Reward = Literal["average", "change"]
 # Every cohort has this many patients, so one compiled program serves all, and fits in the cache.
 COHORT = 4096
 MAX_VISITS = 400
+ROUNDING = 1e-3  # months
 
 
 class Cohort(NamedTuple):
@@ -27,27 +28,19 @@ class Cohort(NamedTuple):
 
 
 class Goal(NamedTuple):
-    horizon: Array | float  # months
-    by_change: Array | float  # 1 for the reward "change", 0 for "average"
-    softness: Array | float = 0.0  # months over which visits fade out at the horizon
-
-
-class Results(NamedTuple):
-    """Means over patients, of each one's reward, mean advised interval and mean actual gap."""
-
-    value: Array
-    advised: Array
-    actual: Array
+    horizon: float  # months
+    reward: Reward
 
 
 def cohort_of(parts: Sequence[Patients], visits: int, rng: np.random.Generator) -> Cohort:
     """Join `parts`, which hold half a cohort in all, and add each patient's mirror image."""
-    each = [part._replace(scales=None) for part in parts]  # type: ignore[arg-type]
-    patients = jax.tree.map(lambda *leaves: np.concatenate(2 * leaves), *each)
-    noise = rng.standard_normal((visits, 2, len(patients.outcome) // 2), np.float32)
-    return single_precision(
-        Cohort(patients._replace(scales=parts[0].scales), np.concatenate([noise, -noise], axis=2))
+    joined = (
+        jax.tree.map(lambda *leaves: np.concatenate(2 * leaves), *fields)
+        for fields in zip(*(part[:-1] for part in parts), strict=True)
     )
+    patients = Patients._make([*joined, parts[0].scales])
+    noise = rng.standard_normal((visits, 2, len(patients.outcome) // 2), np.float32)
+    return single_precision(Cohort(patients, np.concatenate([noise, -noise], axis=2)))
 
 
 def follow(
@@ -67,42 +60,66 @@ def follow_rule(cohort: Cohort, rule: Rule) -> Visit:
     return follow(cohort, lambda visit, _: rule.advise(rule.risk(score, visit)))
 
 
-def results(cohort: Cohort, rule: Rule, goal: Goal) -> Results:
-    """Advice counts if it is given before the horizon, and a visit if it falls within it.
+def results(cohort: Cohort, rule: Rule, goal: Goal) -> jax.Array:
+    """Means over patients of the reward, the mean advised interval, the mean gap, and visits a year.
 
-    The first return always counts, so that every patient has an average.
+    Advice counts if it is given before the horizon, and a visit if it falls within it. The first
+    return always counts towards the reward, so that every patient has an average.
     """
-    visits, start = follow_rule(cohort, rule), cohort.patients.outcome
-    level = jnp.maximum(visits.outcome, 0)
-    given_at, first = visits.month - visits.gap, jnp.arange(len(level))[:, None] == 0
-    within = jnp.where(first, 1, 1 - ramp(visits.month - goal.horizon - 1e-3, goal.softness))
-    given = jnp.where(first, 1, ramp(goal.horizon - 1e-3 - given_at, goal.softness))
+    patients, start = cohort.patients, cohort.patients.outcome
+    score = rule.for_patients(patients.covariates)
 
-    change = level_at(goal.horizon, start, visits) - start
-    reward = goal.by_change * change + (1 - goal.by_change) * _mean_by_patient(level, within)
-    means = reward, _mean_by_patient(visits.advised, given), _mean_by_patient(visits.gap, given)
-    return Results(*(values.mean() for values in means))
+    def advance(carried: tuple[Visit, _Totals], noise: Array) -> tuple[tuple[Visit, _Totals], None]:
+        before, totals = carried
+        visit = next_visit(patients, before, rule.advise(rule.risk(score, before)), noise)
+        given = before.month < goal.horizon - ROUNDING
+        within = (visit.month <= goal.horizon + ROUNDING) | (before.month == 0)
+        gained = (
+            rise_by(goal.horizon, before.outcome, visit)
+            if goal.reward == "change"
+            else within * jnp.maximum(visit.outcome, 0)
+        )
+        added = _Totals(gained, within, given * visit.advised, given * visit.gap, given)
+        return (visit, jax.tree.map(jnp.add, totals, added)), None
+
+    (_, totals), _ = jax.lax.scan(
+        advance, (Visit.first(start), _Totals(*5 * [0 * start])), cohort.noise
+    )
+    reward = (
+        totals.reward + jnp.maximum(-start, 0)
+        if goal.reward == "change"
+        else totals.reward / totals.visits
+    )
+    means = (
+        reward,
+        totals.advised / totals.advice,
+        totals.gap / totals.advice,
+        12 * totals.advice / totals.gap,
+    )
+    return jnp.array([values.mean() for values in means])
 
 
-def level_at(month: Array | float, start: Array, visits: Visit) -> Array:
-    """[patients] the outcome, or 0 if that is more, interpolated to `month`."""
-    xp = visits.outcome.__array_namespace__()
-    levels = xp.maximum(xp.concatenate([start[None], visits.outcome]), 0)
-    elapsed = xp.clip((month - visits.month) / visits.gap + 1, 0, 1)
-    return levels[0] + xp.sum(elapsed * xp.diff(levels, axis=0), axis=0)
+class _Totals(NamedTuple):
+    reward: Array
+    visits: Array
+    advised: Array
+    gap: Array
+    advice: Array
 
 
-def _mean_by_patient(values: Array, weights: Array) -> Array:
-    return jnp.sum(weights * values, axis=0) / jnp.sum(weights, axis=0)
+def rise_by(month: float, previous: Array, visit: Visit) -> Array:
+    """How much of the rise in max(outcome, 0) that led to `visit` had come by `month`."""
+    elapsed = ((month - visit.month) / visit.gap + 1).clip(0, 1)
+    return elapsed * (visit.outcome.clip(0) - previous.clip(0))
 
 
-_results, _follow_rule = compiled(results), compiled(follow_rule)
+_results, _follow_rule = compiled(results, static_argnums=2), compiled(follow_rule)
 
 
 @double_precision
 def run(cohorts: Sequence[Cohort], rule: Rule, goal: Goal) -> np.ndarray:
-    """[cohorts, 3] the fields of `Results`."""
-    rule, goal = jax.tree.map(np.float32, (rule, goal))
+    """[cohorts, 4] the `results` of each."""
+    rule = jax.tree.map(np.float32, rule)
     return np.array([_results(cohort, rule, goal) for cohort in cohorts], float)
 
 

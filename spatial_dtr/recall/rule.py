@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import jax
-import jax.numpy as jnp
 
 from spatial_dtr.compute import Array
 from spatial_dtr.products import Product
@@ -21,13 +20,12 @@ class Rule:
         weights: [features] in the features' own units.
         intervals: [intervals] months, longest first.
         thresholds: [intervals - 1] rising.
-        softness: The width, in risk, over which advice blends. It is 0 except inside the search.
     """
 
     weights: Array
     intervals: Array
     thresholds: Array
-    softness: Array | float
+
     features: tuple[Product, ...] = field(metadata={"static": True})
 
     def for_patients(self, covariates: Mapping[str, Array]) -> Polynomial:
@@ -39,12 +37,6 @@ class Rule:
 
     def advise(self, risk: Array) -> Array:
         advised = self.intervals[0] + 0 * risk
-        for step, threshold in zip(jnp.diff(self.intervals), self.thresholds, strict=True):
-            advised += step * ramp(risk - threshold, self.softness)
+        for interval, threshold in zip(self.intervals[1:], self.thresholds, strict=True):
+            advised = risk.__array_namespace__().where(risk > threshold, interval, advised)
         return advised
-
-
-def ramp(excess: Array, width: Array | float) -> Array:
-    """A smooth step from 0 to 1 across `width`. With no width, 1 where `excess` is above 0."""
-    along = jnp.clip(excess / jnp.maximum(width, 1e-12) + 0.5, 0, 1)
-    return jnp.where(width > 0, along * along * (3 - 2 * along), excess > 0)

@@ -20,7 +20,6 @@ from spatial_dtr.inputs.lookup import (
     where,
 )
 from spatial_dtr.recall.covariates import SMALLEST_GROUP, Covariate, encode, learn_coding
-
 from spatial_dtr.recall.process import Visit
 
 DAYS_IN_A_MONTH = 365.25 / 12
@@ -131,6 +130,8 @@ def read_visits(
         chosen = (
             others if covariates is None else [require_column(table, name) for name in covariates]
         )
+        if taken := [header for header in chosen if header not in others]:
+            raise InputError(f"{some(taken)} is already in the model, so it cannot be a covariate.")
         coding = learn_coding(table, patient, list(dict.fromkeys(chosen)), notes)
     return Visits(
         ids=pd.Index(ids, name="patient_id"),

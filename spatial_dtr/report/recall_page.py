@@ -15,14 +15,14 @@ from spatial_dtr.recall.result import Recall
 from spatial_dtr.report.numbers import decimals
 from spatial_dtr.report.pages import compact, render
 
-MUCH_SHORTER = 0.95  # the score's mean actual interval, over that of the fixed interval
+MANY_MORE = 1.05  # visits a year under the score, over those under the fixed interval
 # A simulated statistic is close within this share of the observed sd; the share of zeros, outright.
 CLOSE_IN_SDS, CLOSE_IN_ZEROS = 0.1, 0.02
 _SD_OF = {"mean_outcome": "sd_of_outcome", "mean_gap": "sd_of_gap"}
 
 
 def recall_page(recall: Recall, summary: dict[str, Any]) -> str:
-    rule, actual = recall.policy.rule, recall.actual_intervals
+    rule, visits = recall.policy.rule, recall.visits_a_year
     return render(
         "recall.html",
         summary=summary,
@@ -31,7 +31,7 @@ def recall_page(recall: Recall, summary: dict[str, Any]) -> str:
         close={"sds": CLOSE_IN_SDS, "zeros": CLOSE_IN_ZEROS},
         smallest_group=SMALLEST_GROUP,
         digits=_value_decimals(recall),
-        more_visits=actual["score"] < MUCH_SHORTER * actual["fixed"],
+        more_visits=visits["score"] > MANY_MORE * visits["fixed"],
         bands=_bands(recall),
         terms=list(zip(np.asarray(rule.weights).tolist(), rule.features, strict=True)),
         variables=list(dict.fromkeys(name for feature in rule.features for name in feature)),

@@ -151,7 +151,7 @@ def _forecast(whole: Panel, past: Panel, fit: Fit, rng: np.random.Generator) -> 
             "years_ahead": np.repeat(np.arange(YEARS_AHEAD) + 1, zones),
             "observed": whole.prevalence[:, ahead].T.ravel(),
             "no_change": np.tile(pd.DataFrame(past.prevalence.T).ffill().iloc[-1], YEARS_AHEAD),
-            "forecast": expit(logit).mean(axis=1).ravel(),
+            "forecast": expit(np.median(logit, axis=1)).ravel(),
             "low": low.ravel(),
             "high": high.ravel(),
         }

@@ -15,6 +15,9 @@ from spatial_dtr.compute import Array
 
 Coefficient = Array | float
 
+# Zones further than this from the mean logit get no further change in their noise scale.
+MAX_LEVEL_GAP = 3.0
+
 
 class Dynamics(NamedTuple):
     """The coefficients. With those that have defaults left alone, this is the published model."""
@@ -35,6 +38,7 @@ class Dynamics(NamedTuple):
     shift_covariates: Array | None = None
     shift_carry: Coefficient = 0.0  # share of last year's shift that remains
     shift_delay: Coefficient = 0.0  # weight of last year's coverage
+    memory: Coefficient = 0.0  # the pull of a zone's first level, which it tends back towards
     momentum: Coefficient = 0.0
     earlier_momentum: Coefficient = 0.0
     country_momentum: Coefficient = 0.0  # what the mean over zones has on top of `momentum`
@@ -52,6 +56,7 @@ class State(NamedTuple):
     disturbance: Array
     earlier_disturbance: Array
     coverage: Array
+    first_level: Array  # the zone's first logit, centred; it never changes
 
     @property
     def logit(self) -> Array:
@@ -70,20 +75,29 @@ def step(
     disturbance = (
         carried_disturbance(dynamics, state.disturbance, state.earlier_disturbance) + shock
     )
-    base = expected_base(dynamics, graph, state.base, covariates, coverage) + disturbance
+    base = (
+        expected_base(dynamics, graph, state.base, state.first_level, covariates, coverage)
+        + disturbance
+    )
     target = shift_target(dynamics, covariates, coverage, state.coverage)
     shift = next_shift(dynamics, state.shift, target)
-    return State(base, shift, disturbance, state.disturbance, coverage)
+    return State(base, shift, disturbance, state.disturbance, coverage, state.first_level)
 
 
 def expected_base(
-    dynamics: Dynamics, graph: Neighbours, base: Array, covariates: Array, coverage: Array
+    dynamics: Dynamics,
+    graph: Neighbours,
+    base: Array,
+    first_level: Array,
+    covariates: Array,
+    coverage: Array,
 ) -> Array:
-    """The published equation, without its noise."""
+    """The published equation without its noise, if `memory` is 0."""
     nearby = graph.mean(base)
     without_nets = (
         dynamics.intercept
         + weighted_sum(dynamics.covariates, covariates)
+        + dynamics.memory * first_level
         + dynamics.own * base
         + dynamics.neighbours * nearby
     )
@@ -120,7 +134,7 @@ def carried_disturbance(dynamics: Dynamics, last: Array, earlier: Array) -> Arra
 
 def noise_scale(dynamics: Dynamics, first_level: Array) -> Array:
     """Each zone's multiplier of the spatial noise, from its centred first logit."""
-    exponent = dynamics.noise_by_level * first_level
+    exponent = dynamics.noise_by_level * first_level.clip(-MAX_LEVEL_GAP, MAX_LEVEL_GAP)
     return dynamics.noise * exponent.__array_namespace__().exp(exponent)
 
 

@@ -10,9 +10,6 @@ from spatial_dtr.spatial.noise import log_determinant_series
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.priors import NetEvidence, Typical
 
-# Zones further than this from the mean logit get no further change in their noise scale.
-MAX_LEVEL_GAP = 4.0
-
 
 def history_of(panel: Panel, evidence: NetEvidence) -> History:
     observed = ~np.isnan(panel.logit.T)
@@ -49,7 +46,7 @@ def mean_level(panel: Panel) -> float:
 def first_level(panel: Panel) -> np.ndarray:
     """Each zone's first logit, centred. A later one would leak the future into the likelihood."""
     level = filled_logit(panel)[:, 0]
-    return np.clip(level - level.mean(), -MAX_LEVEL_GAP, MAX_LEVEL_GAP)
+    return level - level.mean()
 
 
 def standard_covariates(panel: Panel, first: int, count: int) -> np.ndarray:

@@ -77,7 +77,12 @@ def process(
     shift = _shifts(dynamics, history)
     base = logit - shift
     disturbance = base[1:] - expected_base(
-        dynamics, history.graph, base[:-1], history.covariates[:, 1:], history.coverage[1:]
+        dynamics,
+        history.graph,
+        base[:-1],
+        history.first_level,
+        history.covariates[:, 1:],
+        history.coverage[1:],
     )
     surprise, year_weight = without_momentum(dynamics, disturbance)
     zone_scale = noise_scale(dynamics, history.first_level)
@@ -89,19 +94,29 @@ def process(
     pooled = year_weight[:, 0] @ shocks
     first = (logit[0] - start.level) / start.noise
 
-    # One sparse product serves every quadratic form: the years, then pooled and first.
-    rows = jnp.vstack([shocks, pooled, first])
+    # One sparse product serves every quadratic form: the years, pooled, countrywide, first.
+    rows = jnp.vstack(
+        [
+            shocks,
+            pooled,
+            (0 if dynamics.year_noise is None else dynamics.year_noise) / zone_scale,
+            first,
+        ]
+    )
     correlations = jnp.array([dynamics.spatial_correlation, start.correlation])
-    by_row = jnp.where(jnp.arange(years + 2) < years + 1, correlations[0], correlations[1])[:, None]
-    forms = jnp.sum(rows * precision_times(history.graph, by_row, rows), axis=1)
-    forms, first_form = forms[:-1], forms[-1]
+    by_row = jnp.where(jnp.arange(years + 3) < years + 2, correlations[0], correlations[1])[:, None]
+    products = precision_times(history.graph, by_row, rows)
+    forms = jnp.sum(rows * products, axis=1)
+    forms, first_form = forms[:-2], forms[-1]
     yearly, initial = log_determinant(history.log_determinant, correlations)
     if dynamics.year_noise is not None:
-        # The field's weighted mean is independent of the rest, so its precision can be swapped.
+        # The field's weighted mean is independent of the rest. A shock that is the same in every
+        # zone takes its place, and is read off from that mean.
         weights = history.graph.diagonal - dynamics.spatial_correlation * history.graph.degree
-        precision = (dynamics.noise / dynamics.year_noise) ** 2
-        forms += (precision - weights.sum()) * ((rows @ weights)[:-1] / weights.sum()) ** 2
-        yearly += jnp.log(precision / weights.sum())
+        common, pull = rows[-2], products[-2]
+        size = (rows @ weights)[:-2] / (common @ weights)
+        forms += size**2 * (1 + common @ pull) - 2 * size * (rows @ pull)[:-2]
+        yearly += jnp.log(weights.sum() / (common @ weights) ** 2)
 
     quadratic = forms[:-1].sum() - zone_variance * forms[-1] + first_form
     normaliser = (
@@ -111,7 +126,14 @@ def process(
     )
     factor("process", normaliser - 0.5 * quadratic)
 
-    state = State(base[-1], shift[-1], disturbance[-1], disturbance[-2], history.coverage[-1])
+    state = State(
+        base[-1],
+        shift[-1],
+        disturbance[-1],
+        disturbance[-2],
+        history.coverage[-1],
+        history.first_level,
+    )
     return Latest(state, zone_variance * pooled * zone_scale, jnp.sqrt(zone_variance)), shocks
 
 

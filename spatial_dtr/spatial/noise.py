@@ -77,10 +77,14 @@ def draw_shocks(
     shape: tuple[int, ...],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """[*shape, zones] independent years of shocks. `year_noise` sets the sd of their mean."""
+    """[*shape, zones] independent years of shocks.
+
+    With `year_noise`, a countrywide shock replaces the field's mean.
+    """
     correlation = float(dynamics.spatial_correlation)
     shocks = field.draw(correlation, int(np.prod(shape)), rng)
+    common = np.zeros((*shape, 1))
     if dynamics.year_noise is not None:
-        mean = np.average(shocks, axis=0, weights=field.diagonal - correlation * field.degree)
-        shocks += dynamics.year_noise / dynamics.noise * rng.standard_normal(mean.shape) - mean
-    return np.asarray(shocks.T.reshape(*shape, -1) * noise_scale(dynamics, first_level))
+        shocks -= np.average(shocks, axis=0, weights=field.diagonal - correlation * field.degree)
+        common = dynamics.year_noise * rng.standard_normal(common.shape)
+    return np.asarray(shocks.T.reshape(*shape, -1) * noise_scale(dynamics, first_level) + common)

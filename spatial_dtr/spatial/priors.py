@@ -128,6 +128,7 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
         shift_covariates=shift * modifiers,
         shift_carry=carry,
         shift_delay=delay,
+        memory=(1 - own - neighbours) * jax.nn.sigmoid(_normal("memory_logit", 0.0, 1.5)),
         momentum=momentum,
         earlier_momentum=earlier_momentum,
         country_momentum=country - momentum,

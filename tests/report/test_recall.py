@@ -121,10 +121,15 @@ def test_the_gain_is_claimed_only_when_shown(small_recall, scale, gain, verdict,
     assert "observational records" in text
 
 
-@pytest.mark.parametrize("actual", [5.0, 5.9, 7.0])
-def test_only_much_shorter_actual_intervals_are_warned_of(small_recall, actual):
-    page = page_of(small_recall, actual_intervals={"score": actual, "fixed": 6.0})
-    assert ("Visits will rise" in page) == (actual == 5)
+@pytest.mark.parametrize("visits", [2.4, 2.05, 1.7])
+def test_only_many_more_visits_are_warned_of(small_recall, visits):
+    page = page_of(small_recall, visits_a_year={"score": visits, "fixed": 2.0})
+    assert ("Visits will rise" in page) == (visits == 2.4)
+
+
+def test_an_untried_interval_is_pointed_out(small_recall):
+    assert "Hardly anyone" not in page_of(small_recall)
+    assert "interval near 3 months" in page_of(small_recall, extrapolated=(3.0,))
 
 
 def test_records_without_advice_are_pointed_out_before_the_gain(small_recall):

@@ -72,7 +72,7 @@ def test_transition_is_the_published_formula(panel):
     expected = (
         0.2 + 0.12 * x + a * (-0.7 - 0.1 * x) + (0.9 + 0.1 * a) * h + (0.1 - 0.1 * a) * nearby + e
     )
-    state = State(h, *np.zeros((4, 1, ZONES)))
+    state = State(h, *np.zeros((5, 1, ZONES)))
     after = compiled(step)(
         designs.PUBLISHED_DYNAMICS, Neighbours.of(panel.graph.adjacency), state, x[None], a, e
     )
@@ -87,6 +87,7 @@ def test_process_density_matches_a_dense_normal(panel):
         country_momentum=0.25,
         noise_by_level=0.2,
         zone_noise=0.5,
+        memory=0.05,
         net_own=0.05,
     )
     history, rng = history_of(panel, priors.NetEvidence()), np.random.default_rng(2)
@@ -95,7 +96,9 @@ def test_process_density_matches_a_dense_normal(panel):
 
     full = np.minimum(dynamics.shift + dynamics.shift_covariates @ history.covariates[:, 0], 0)
     shift, zero = (full * history.coverage[0])[None], np.zeros((1, ZONES))
-    states = [State(first - shift, shift, zero, zero, history.coverage[:1])]
+    states = [
+        State(first - shift, shift, zero, zero, history.coverage[:1], history.first_level[None])
+    ]
     without_momentum, advance = (
         dynamics._replace(momentum=0.0, earlier_momentum=0.0, country_momentum=0.0),
         compiled(step),
@@ -115,10 +118,8 @@ def test_process_density_matches_a_dense_normal(panel):
     in_time = np.diag(variances) + dynamics.zone_noise**2
     scale = dynamics.noise * np.exp(0.2 * history.first_level)
     precision = dense_precision(panel.graph, 0.9)
-    field = (
-        np.linalg.inv(precision) - 1 / precision.sum() + (dynamics.year_noise / dynamics.noise) ** 2
-    )
-    in_space = np.outer(scale, scale) * field
+    field = np.linalg.inv(precision) - 1 / precision.sum()
+    in_space = np.outer(scale, scale) * field + dynamics.year_noise**2
     drawn = noise.draw_shocks(
         dynamics, noise.Field(panel.graph), history.first_level, (40_000,), rng
     )
@@ -166,7 +167,7 @@ def test_extended_model_cannot_harm_or_explode(panel):
 
     def run(key, base, covariates, coverage, shocks):
         dynamics = handlers.seed(priors.extended, key)(typical, 2)
-        state = State(base, *np.zeros((4, 1, ZONES)))
+        state = State(base, *np.zeros((5, 1, ZONES)))
 
         def advance(state, inputs):
             state = step(dynamics, graph, state, *inputs)

@@ -1,0 +1,80 @@
+"""The command of dental recall."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import spatial_dtr
+from spatial_dtr.cli import flags, terminal
+from spatial_dtr.cli.flags import DATA, LIMITS, MODEL, SEARCH, flag
+
+
+def recall(
+    visits: Annotated[Path, Argument(metavar="VISITS", help="One row for each visit.")],
+    out: flags.Out,
+    columns: flags.Columns = None,
+    covariates: Annotated[
+        str | None,
+        flag(DATA, "Baseline covariates, or none. Default: every other column.", metavar="A,B"),
+    ] = None,
+    synthetic: flags.Synthetic = False,
+    intervals: Annotated[
+        str | None, flag(LIMITS, "Months that may be advised. Default: 3,9.", metavar="A,B")
+    ] = None,
+    mean_interval: Annotated[
+        float | None, flag(LIMITS, "The cost limit, as mean advised months. Default: 6.")
+    ] = None,
+    reward: Annotated[
+        str | None, flag(LIMITS, "What to lower. Default: average.", metavar="average|change")
+    ] = None,
+    horizon: Annotated[float | None, flag(LIMITS, "Months to look ahead. Default: 60.")] = None,
+    model: Annotated[
+        str | None, flag(MODEL, "Default: mixture.", metavar="mixture|gaussian")
+    ] = None,
+    compliance: Annotated[
+        str | None, flag(MODEL, "Terms for the actual gap, as in default,advised^2.", metavar="A,B")
+    ] = None,
+    progression: Annotated[
+        str | None, flag(MODEL, "Terms for the outcome, as in default,gap^2.", metavar="A,B")
+    ] = None,
+    max_iterations: Annotated[
+        int | None, flag(MODEL, "Of each chain, before refusing a fit. Default: 60000.")
+    ] = None,
+    features: Annotated[
+        str | None,
+        flag(SEARCH, "Of the risk score, as in age,previous,age*previous.", metavar="A,B"),
+    ] = None,
+    weight_draws: Annotated[
+        int | None, flag(SEARCH, "Posterior draws to repeat the search for. Default: 40.")
+    ] = None,
+    seed: flags.Seed = 0,
+) -> None:
+    """Learn who should come back sooner, within a limit on the mean interval."""
+    started = time.perf_counter()
+    flags.check_out(out, "recall")
+    options = flags.given(
+        columns=flags.mapping(columns),
+        covariates=flags.names(covariates),
+        synthetic=synthetic,
+        intervals=flags.numbers(intervals, "--intervals", range(1, 100), "3,9"),
+        mean_interval=mean_interval,
+        reward=reward,
+        horizon=horizon,
+        model=model,
+        compliance=flags.names(compliance),
+        progression=flags.names(progression),
+        max_iterations=max_iterations,
+        features=flags.names(features),
+        weight_draws=weight_draws,
+        seed=seed,
+    )
+    run_recall(out, started, visits=spatial_dtr.read_table(visits), **options)
+
+
+def run_recall(out: Path, started: float, **arguments: Any) -> None:
+    with terminal.progress_bars() as progress:
+        result = spatial_dtr.learn_recall(**arguments, progress=progress)
+    spatial_dtr.write_recall(result, out)
+    terminal.show_recall(result, out, time.perf_counter() - started)

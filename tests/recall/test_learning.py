@@ -1,0 +1,159 @@
+"""Fits and learned rules, against least squares and the models that made the data."""
+
+import numpy as np
+import pytest
+
+import spatial_dtr
+from spatial_dtr.examples import dental
+from spatial_dtr.recall import mixture, rollouts
+from spatial_dtr.recall.descriptions import fixed_rule
+from spatial_dtr.recall.mixture import fit_mixture
+from spatial_dtr.recall.terms import design
+from spatial_dtr.recall.visits import read_visits
+
+
+@pytest.fixture(scope="module")
+def published():
+    return read_visits(dental.published_design().visits(1000, seed=1))
+
+
+def test_one_group_gives_the_least_squares_posterior(published):
+    fit, rows = fit_mixture(published, "gaussian"), published.returns
+    variables = {name: values[rows["patient"]] for name, values in published.covariates.items()}
+    variables |= {name: rows[name].to_numpy() for name in ("previous", "gap")}
+    terms = design(
+        fit.specification.terms["progression"],
+        fit.specification.scales.standardised(variables),
+        len(rows),
+    )
+    estimate, (squares,), *_ = np.linalg.lstsq(terms, rows["outcome"])
+    error = np.sqrt(np.diag(np.linalg.inv(terms.T @ terms)) * squares / len(rows))
+    draws = np.array([fit.process(draw).progression.coefficients[0] for draw in range(400)])
+    np.testing.assert_allclose((draws.mean(axis=0) - estimate) / error, 0, atol=4 / np.sqrt(400))
+    np.testing.assert_allclose(draws.std(axis=0) / error, 1, atol=4 / np.sqrt(800))
+
+
+def test_the_mixture_finds_the_two_groups_even_when_the_first_truncation_binds(
+    published, monkeypatch
+):
+    monkeypatch.setattr(mixture, "TRUNCATIONS", (2, 16))
+    fit = fit_mixture(published)
+    true_groups = dental.published_design().baselines(1000, np.random.default_rng(1))[0]
+    assert fit.truncation == 16 and np.mean(fit.draws[-1].groups == true_groups) > 0.99
+    progression = fit.process(fit.best_draw).progression
+    by_month = (
+        progression.coefficients[:2, progression.terms.index(("gap",))]
+        / fit.specification.scales.variables["gap"][1]
+    )
+    np.testing.assert_allclose(by_month, [0.2, -0.2], atol=0.06)
+    np.testing.assert_allclose(progression.sds[:2], 0.5, atol=0.03)
+
+
+def test_the_clinic_is_recovered_through_its_zeros(small_recall):
+    fit, zeros = small_recall.fit, small_recall.checks.loc["share_of_zeros"]
+    assert fit.specification.censored and zeros["simulated"] == pytest.approx(
+        zeros["observed"], abs=0.02
+    )
+    np.testing.assert_allclose(small_recall.groups["share"], [0.55, 0.25, 0.2], atol=0.05)
+    # Ignoring the censoring would give about 0.017 in the largest group.
+    assert fit.process(fit.best_draw).progression.sds[0] == pytest.approx(0.025, abs=0.002)
+
+
+def test_the_learned_rule_beats_always_six_by_about_what_it_claims(small_recall):
+    truth, rng = dental.clinic(), np.random.default_rng(0)
+
+    def patients():
+        people = truth.patients(2048, rng)
+        site = rng.integers(3, size=2048)
+        return people._replace(
+            covariates=people.covariates
+            | {"site=b": 1.0 * (site == 1), "site=c": 1.0 * (site == 2)}
+        )
+
+    fresh, rule = (
+        [rollouts.cohort_of([patients()], 30, rng) for _ in range(16)],
+        small_recall.policy.rule,
+    )
+    (value, cost, *_), (fixed, *_) = (
+        rollouts.run(fresh, each, small_recall.options.goal).mean(axis=0)
+        for each in (rule, fixed_rule(rule, 6))
+    )
+    gain = small_recall.gain
+    assert gain.low > 0 and fixed - value == pytest.approx(gain.mean, abs=gain.high - gain.low)
+    assert cost == pytest.approx(6, abs=0.25) and small_recall.evaluations[
+        "score"
+    ].cost == pytest.approx(6, abs=0.05)
+
+
+def test_the_published_formula_gives_the_recommendations(small_recall, small_clinic):
+    summary, patients = (
+        small_recall.summary(),
+        small_clinic.assign(gap=small_clinic.groupby("patient_id")["month"].diff()),
+    )
+    patients["deviation"] = np.log1p(
+        (patients["gap"] - patients.groupby("patient_id")["recommended"].shift()).abs()
+    ).fillna(0)
+    last = (
+        patients.groupby("patient_id")
+        .tail(1)
+        .set_index("patient_id")
+        .rename(columns={"outcome": "previous"})
+    )
+    last = last.assign(**{f"site={level}": last["site"] == level for level in "bc"})
+    risk = sum(weight * last[name] for name, weight in summary["weights"].items())
+    np.testing.assert_array_equal(
+        small_recall.recommendations["recommended"], np.where(risk > summary["thresholds"][0], 3, 9)
+    )
+    np.testing.assert_array_equal(
+        small_recall.policy.decide(small_clinic), small_recall.recommendations["recommended"]
+    )
+
+
+def test_value_against_cost_runs_from_four_to_nine_months(small_recall):
+    frontier = small_recall.frontier
+    assert frontier.index.tolist() == [4, 5, 6, 7, 8, 9]
+    assert (frontier["score"] < frontier["fixed"])[:-1].all() and frontier[
+        "fixed"
+    ].is_monotonic_increasing
+    assert frontier.loc[9, "score"] == frontier.loc[9, "fixed"]
+
+
+def test_three_intervals_own_terms_and_missing_values(small_clinic):
+    rng = np.random.default_rng(0)
+    visits = small_clinic.assign(
+        **{
+            name: small_clinic[name].mask(rng.uniform(size=len(small_clinic)) < 0.1)
+            for name in ("outcome", "recommended", "age")
+        }
+    )
+    options = {
+        "intervals": [3, 6, 12],
+        "mean_interval": 7,
+        "reward": "change",
+        "horizon": 36,
+        "model": "gaussian",
+        "weight_draws": 0,
+    }
+    result = spatial_dtr.learn_recall(
+        visits, progression=["default", "gap^2"], features=["previous", "age*previous"], **options
+    )
+    assert (
+        set(result.recommendations["recommended"]) <= {3, 6, 12}
+        and len(result.recommendations) == 1000
+    )
+    assert result.evaluations["score"].cost == pytest.approx(7, abs=0.05) and result.gain.low > 0
+    assert any("outcome is missing" in note for note in result.notes)
+
+
+def test_real_visits_without_advice(shared_data):
+    result = spatial_dtr.learn_recall(
+        spatial_dtr.read_table(shared_data / "patients" / "pbcseq.csv"),
+        columns={"patient_id": "id", "outcome": "bili"},
+        covariates=["age", "sex"],
+        intervals=[6, 12],
+        mean_interval=9,
+        weight_draws=2,
+    )
+    summary = result.summary()
+    assert summary["action"] == "actual gap" and len(result.recommendations) == 312
+    assert summary["policies"]["score"]["mean_actual_interval"] == pytest.approx(9, abs=0.05)

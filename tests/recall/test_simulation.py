@@ -1,0 +1,109 @@
+"""G-computation and the search, against a plain loop, exact sums and the published tables."""
+
+import numpy as np
+import pytest
+
+from spatial_dtr.examples import dental
+from spatial_dtr.recall import learning, rollouts
+from spatial_dtr.recall.descriptions import fixed_rule
+from spatial_dtr.recall.options import RecallOptions
+from spatial_dtr.recall.rollouts import Goal
+from spatial_dtr.recall.rule import Rule
+from spatial_dtr.recall.visits import read_visits
+
+FEATURES = ("x1",), ("x2",), ("deviation",), ("previous",)
+RULE = Rule(np.array([0.3, 0.2, -0.4, 0.8]), np.array([9.0, 6, 3]), np.array([-0.5, 0.2]), FEATURES)
+AVERAGE = Goal(60.0, "average")
+
+
+def cohorts(share, count, seed=0):
+    truth, rng = dental.published_design(share), np.random.default_rng(seed)
+    return [rollouts.cohort_of([truth.patients(2048, rng)], 30, rng) for _ in range(count)]
+
+
+def one_patient(group, x1, x2, start, noise, horizon):
+    """The published design, written out."""
+    months, outcomes, advice, deviation = [0.0], [start], [], 0.0
+    for first, second in noise:
+        if months[-1] >= horizon:
+            break
+        y = outcomes[-1]
+        risk = 0.3 * x1 + 0.2 * x2 - 0.4 * deviation + 0.8 * y
+        advice.append(3 if risk > 0.2 else 6 if risk > -0.5 else 9)
+        gap = 0.1 + np.exp(
+            (np.log(5.3) if group else (0.9 + 0.1 * x1) * np.log(advice[-1])) + 0.1 * first
+        )
+        drift = 0.3 * x1 - 0.2 * (gap - 6) if group else 0.2 * x2 + (0.2 + 0.02 * y) * (gap - 6)
+        months.append(months[-1] + gap)
+        outcomes.append(0.1 + 0.9 * y + drift + 0.5 * second)
+        deviation = np.log(abs(gap - advice[-1]) + 1)
+    levels = np.maximum(outcomes, 0)
+    average = levels[1:][np.array(months[1:]) <= horizon].mean()
+    return (
+        average,
+        np.interp(horizon, months, levels) - start,
+        np.mean(advice),
+        np.diff(months).mean(),
+        12 / np.diff(months).mean(),
+    )
+
+
+@pytest.mark.parametrize("horizon", [24.0, 60.0])
+def test_rollouts_match_a_loop_over_patients(horizon):
+    truth, rng = dental.published_design(), np.random.default_rng(0)
+    groups, covariates, start = truth.baselines(150, rng)
+    cohort = rollouts.cohort_of([truth.process.patients(groups, covariates, start)], 40, rng)
+    people = np.tile([groups, covariates["x1"], covariates["x2"], start], 2).T
+    noise = np.asarray(cohort.noise, float).transpose(2, 0, 1)
+    average, change, *costs = np.mean(
+        [one_patient(*person, own, horizon) for person, own in zip(people, noise, strict=True)],
+        axis=0,
+    )
+    for reward, expected in {"average": average, "change": change}.items():
+        np.testing.assert_allclose(
+            rollouts.run([cohort], RULE, Goal(horizon, reward))[0], [expected, *costs], atol=1e-3
+        )
+
+
+@pytest.mark.parametrize(("share", "always_six", "best"), [(0.0, 0.68, 0.10), (0.25, 1.09, 0.68)])
+def test_the_search_reaches_the_published_values_under_the_true_model(share, always_six, best):
+    searcher = learning.rule_search(
+        read_visits(dental.published_design(share).visits(1000)), RecallOptions()
+    )
+    seen, fresh = cohorts(share, 8), cohorts(share, 32, seed=1)
+    rule = searcher.rule(searcher.learn(seen, np.random.default_rng(0)).parameters, seen)
+    value, cost, *_ = rollouts.run(fresh, rule, AVERAGE).mean(axis=0)
+    assert value <= best and cost == pytest.approx(6, abs=0.05)
+    assert rollouts.run(fresh, fixed_rule(rule, 6), AVERAGE)[:, 0].mean() == pytest.approx(
+        always_six, abs=0.025
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_thresholds_meet_any_limit_for_any_weights(seed):
+    rng, seen = np.random.default_rng(seed), cohorts(0.25, 1)
+    options = RecallOptions(intervals=[3, 6, 12], mean_interval=rng.uniform(3.2, 11.8))
+    searcher = learning.rule_search(read_visits(dental.published_design().visits(300)), options)
+    rule = searcher.rule(np.append(rng.uniform(-1, 1, 4), rng.uniform(0, 3)), seen)
+    assert 0 <= rollouts.run(seen, rule, AVERAGE)[0, 1] - options.mean_interval < 0.02
+
+
+def test_a_score_with_ties_errs_towards_fewer_visits():
+    truth, rng = dental.clinic(), np.random.default_rng(0)
+    searcher = learning.rule_search(
+        read_visits(truth.visits(300)), RecallOptions(features=["diabetes"])
+    )
+    seen = [rollouts.cohort_of([truth.patients(2048, rng)], 30, rng)]
+    rule = searcher.rule(np.ones(1), seen)
+    diabetic = float(np.mean(seen[0].patients.covariates["diabetes"]))
+    assert rollouts.run(seen, rule, AVERAGE)[0, 1] == pytest.approx(9 - 6 * diabetic, abs=1e-4)
+
+
+def test_higher_risk_gets_a_shorter_interval():
+    assert RULE.advise(np.array([-1, -0.5, 0, 0.2, 0.3])).tolist() == [9, 9, 6, 6, 3]
+
+
+def test_the_clinic_has_its_stated_size_and_many_zeros():
+    visits = dental.clinic().visits(5000)
+    assert len(visits) / 5000 == pytest.approx(8.5, abs=0.25)
+    assert (visits["outcome"] == 0).mean() > 0.25 and visits["patient_id"].value_counts().min() == 1
