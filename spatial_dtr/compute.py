@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 Array = jax.Array | np.ndarray
 
-# For outermost functions only. On a CPU this compiles in half the time, and runs no slower.
+# For outermost functions only. On a CPU this compiles in half the time.
 compiled = partial(
     jax.jit,
     compiler_options={"xla_cpu_use_fusion_emitters": False, "xla_cpu_multi_thread_eigen": False},

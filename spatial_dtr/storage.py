@@ -48,7 +48,7 @@ def require_version(version: object, path: PathLike) -> None:
 
 
 def require_room(folder: PathLike, command: str, names: Sequence[str]) -> list[str]:
-    """Refuse to overwrite any of `names` that `command` did not write. Returns those that it did."""
+    """Refuse to overwrite any of `names` that `command` did not write. Returns those it did."""
     earlier = _earlier_results(folder, command)
     if foreign := [name for name in names if name not in earlier and Path(folder, name).exists()]:
         raise InputError(

@@ -66,7 +66,7 @@ def demo_visits(patients: int = 5000, seed: int = 0) -> pd.DataFrame:
 
 
 def published_design(second_share: float = 0.25) -> Truth:
-    """The simulation study of Guan, Reich, Laber and Bandyopadhyay (2020). "Single" has a share of 0."""
+    """The study of Guan, Reich, Laber and Bandyopadhyay (2020). "Single" has a share of 0."""
     compliance = _equation(0.1, {("advised",): 0.9, ("advised", "x1"): 0.1}, {(): np.log(5.3)})
     progression = _equation(
         0.5,

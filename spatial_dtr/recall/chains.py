@@ -105,7 +105,9 @@ def _explore(
         scores.append(float(state.log_likelihood) - price.sum())
         if EXPLORING_STRIDES / 5 <= stride < EXPLORING_STRIDES - 5:
             margin = np.where(counts > 0, np.asarray(state.worth) - price / 2, np.inf)
-            drop = margin.argmin() if margin.min() < 0 and np.count_nonzero(counts) > 1 else None
+            drop = (
+                int(margin.argmin()) if margin.min() < 0 and np.count_nonzero(counts) > 1 else None
+            )
             state = _regrouped(state, counts, drop)
     return float(np.mean(scores[-4:])), state
 

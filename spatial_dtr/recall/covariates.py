@@ -49,7 +49,8 @@ def learn_coding(
             notes.append(f"{column} hardly varies between patients, so it was left out.")
     if (count := sum(len(covariate.variables) for covariate in coding)) > MAX_VARIABLES:
         raise InputError(
-            f"{source(table)} gives {count} covariates, over the limit of {MAX_VARIABLES}. {_LEAVE_OUT}"
+            f"{source(table)} gives {count} covariates, over the limit of {MAX_VARIABLES}. "
+            f"{_LEAVE_OUT}"
         )
     return coding
 
@@ -58,20 +59,22 @@ def encode(
     table: pd.DataFrame, patient: np.ndarray, coding: Sequence[Covariate], notes: list[str]
 ) -> dict[str, np.ndarray]:
     """Each variable [patients], from the patient's first known value."""
-    variables = {}
+    variables: dict[str, np.ndarray] = {}
     for covariate in coding:
         column, levels = covariate.column, covariate.levels
         values = _labels(table, column) if levels else pd.Series(numbers(table, column))
         if changing := (values.groupby(patient).nunique() > 1).sum():
             notes.append(
-                f"{column} changes between visits for {changing:,} patients. Its first value is used."
+                f"{column} changes between visits for {changing:,} patients. Its first value is "
+                "used."
             )
         first = _first_known(values, patient)
         if levels:
             first = first.fillna(UNKNOWN)
             if others := (~first.isin(levels)).sum():
                 notes.append(
-                    f"{column} is rare, new or missing for {others:,} patients, who count as {levels[0]}."
+                    f"{column} is rare, new or missing for {others:,} patients, who count as "
+                    f"{levels[0]}."
                 )
             indicators = [(first == level).to_numpy(float) for level in levels[1:]]
             variables |= dict(zip(covariate.variables, indicators, strict=True))
@@ -99,7 +102,8 @@ def _category(table: pd.DataFrame, column: str, first: pd.Series) -> Covariate |
     levels = counts.index[counts >= SMALLEST_GROUP].tolist()
     if len(levels) > MAX_LEVELS or counts[levels].sum() < len(first) / 2:
         raise InputError(
-            f"{source(table)}: {column} has {len(counts):,} different texts, too many for a category. {_LEAVE_OUT}"
+            f"{source(table)}: {column} has {len(counts):,} different texts, too many for a "
+            f"category. {_LEAVE_OUT}"
         )
     return Covariate(column, levels=levels) if len(levels) > 1 else None
 

@@ -102,14 +102,13 @@ def gaps_by_advice(visits: Visits) -> pd.DataFrame:
 def predictive_checks(
     cohorts: Cohorts, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Statistics of the return visits, and a histogram of their outcome: `observed` and `simulated`."""
+    """Statistics of the returns and a histogram of their outcome, `observed` and `simulated`."""
     returns = cohorts.fit.visits.returns
     returns = returns[returns.groupby("patient").cumcount() < cohorts.visits]
     both = {"observed": returns.dropna(subset=["previous", "outcome"])}
     both["simulated"] = _replicate(cohorts, both["observed"], rng)
-    edges = np.linspace(
-        *both["observed"]["outcome"].quantile([0.02, 0.98]).round(6), HISTOGRAM_BINS + 1
-    )
+    low, high = both["observed"]["outcome"].quantile([0.02, 0.98]).round(6)
+    edges = np.linspace(low, high, HISTOGRAM_BINS + 1)
     bins = {"from": edges[:-1], "to": edges[1:]}
     for name, rows in both.items():
         bins[name] = np.bincount(

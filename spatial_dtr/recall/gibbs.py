@@ -3,7 +3,7 @@
 Every update is conjugate. With responses and terms standardised, the priors are:
 
     weights       truncated stick-breaking, with concentration ~ Gamma(1, 1)
-    coefficients  N(centre, spread^2) in each group; centre ~ N(0, 3^2), spread^2 ~ InvGamma(2, 0.05)
+    coefficients  N(centre, spread) in each group; centre ~ N(0, 9), spread ~ InvGamma(2, 0.05)
     variances     InvGamma(3, rate) in each group; rate ~ Gamma(1, 0.1)
     measurements  N(group mean, Sigma); group mean ~ N(0, I), Sigma^-1 ~ Wishart(d + 2, I)
     categories    Dirichlet(2) in each group

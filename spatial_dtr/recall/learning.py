@@ -15,7 +15,7 @@ from spatial_dtr.progress import Progress, silent
 from spatial_dtr.recall import descriptions, rollouts, terms
 from spatial_dtr.recall.cohorts import Cohorts
 from spatial_dtr.recall.descriptions import fixed_rule
-from spatial_dtr.recall.mixture import Mixture, fit_mixture
+from spatial_dtr.recall.mixture import fit_mixture
 from spatial_dtr.recall.options import RecallOptions
 from spatial_dtr.recall.policies import FixedPolicy, RiskPolicy
 from spatial_dtr.recall.result import Recall
@@ -129,7 +129,7 @@ def _judge(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
-    """Each rule's results [draws, 4], and the best parameters if each of the first draws were true."""
+    """Each rule's results [draws, 4], and the best parameters in each of the first draws."""
     finished = []
 
     def in_one_world(
@@ -153,7 +153,7 @@ def _judge(
 def _frontier(
     searcher: RuleSearch, parameters: np.ndarray, seen: list[Cohort], fresh: list[Cohort]
 ) -> pd.DataFrame:
-    """Value against cost, up to the longest interval: 4 to 9 months when the intervals are 3 and 9."""
+    """Value against cost, up to the longest interval: 4 to 9 months for intervals 3 and 9."""
 
     def at(limit: float) -> list[float]:
         limited = replace(searcher, mean_interval=limit)

@@ -60,7 +60,7 @@ def with_noise(sweep: Callable[[Noise], T], key: Array) -> T:
     counter = Noise()
     jax.eval_shape(lambda: sweep(counter))
     normal_key, uniform_key = jax.random.split(key)
-    stock = {
+    stock: dict[str, Array] = {
         "normal": jax.random.normal(normal_key, (counter.used["normal"],)),
         "uniform": jax.random.uniform(uniform_key, (counter.used["uniform"],)),
     }

@@ -4,7 +4,6 @@ log(gap - 0.1) ~ N(compliance terms, s1^2)
 outcome        ~ N(progression terms, s2^2), kept within bounds
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -78,7 +77,7 @@ class Process:
         return Patients(
             covariates,
             outcome,
-            self.compliance and self.compliance.for_patients(groups, standard),
+            None if self.compliance is None else self.compliance.for_patients(groups, standard),
             self.progression.for_patients(groups, standard),
             self.scales._replace(variables=changing),
         )
@@ -98,9 +97,8 @@ class Visit(NamedTuple):
 
     def variables(self) -> dict[str, Array]:
         """The changing variables that a risk score can use."""
-        # Halving first keeps the compiler from choosing log1p, which takes half of a simulation's time.
-        deviation = _log(abs(self.gap - self.advised) / 2 + 0.5) + math.log(2)
-        return {"previous": self.outcome, "deviation": deviation}
+        xp = self.gap.__array_namespace__()
+        return {"previous": self.outcome, "deviation": xp.log(xp.abs(self.gap - self.advised) + 1)}
 
 
 def next_visit(patients: Patients, visit: Visit, advised: Array, noise: Array) -> Visit:

@@ -147,7 +147,8 @@ def _outcome_bounds(outcome: np.ndarray, notes: list[str]) -> tuple[bool, tuple[
     censored = bool(low == 0 and zeros >= LEAST_SHARE_OF_ZEROS)
     if censored:
         notes.append(
-            f"{zeros:.0%} of outcomes are exactly 0, so they are modelled as a latent outcome censored at 0."
+            f"{zeros:.0%} of outcomes are exactly 0, so they are modelled as a latent outcome "
+            "censored at 0."
         )
     if low < 0:
         notes.append("Some outcomes are below 0. The rewards count those as 0.")
@@ -179,11 +180,13 @@ def _note_advice(visits: Visits, notes: list[str]) -> None:
 def _note_gaps(visits: Visits, unusable: int, notes: list[str]) -> None:
     if missing := np.isnan(visits.outcome).sum():
         notes.append(
-            f"The outcome is missing at {missing:,} visits, so {unusable:,} returns say nothing about progression."
+            f"The outcome is missing at {missing:,} visits, so {unusable:,} returns say nothing "
+            "about progression."
         )
     if extreme := (~visits.returns["gap"].between(2 * LEAST_GAP, LONGEST_GAP)).sum():
         notes.append(
-            f"{extreme:,} gaps are under {2 * LEAST_GAP:g} or over {LONGEST_GAP:g} months. For compliance they count as that limit."
+            f"{extreme:,} gaps are under {2 * LEAST_GAP:g} or over {LONGEST_GAP:g} months. For "
+            "compliance they count as that limit."
         )
 
 

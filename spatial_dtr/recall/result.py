@@ -18,7 +18,7 @@ class Recall:
     Only `recommendations` and `fit` hold single patients.
 
     Attributes:
-        recommendations: By `patient_id`: the months `recommended` after the last visit, and `risk`.
+        recommendations: By `patient_id`: the months `recommended` until the next, and `risk`.
         policies, evaluations, actual_intervals, visits_a_year: Of the "score" and of the "fixed"
             interval. An evaluation has one outcome for each posterior draw, and its cost is the
             mean advised interval.

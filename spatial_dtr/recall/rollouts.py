@@ -48,7 +48,7 @@ def follow(
 ) -> Visit:
     """The visits after the first, [visits, patients]. `advise` also gets that visit's `extra`."""
 
-    def advance(visit: Visit, inputs: tuple[Array, Array]) -> tuple[Visit, Visit]:
+    def advance(visit: Visit, inputs: tuple) -> tuple[Visit, Visit]:
         visit = next_visit(cohort.patients, visit, advise(visit, inputs[1]), inputs[0])
         return visit, visit
 
@@ -61,7 +61,7 @@ def follow_rule(cohort: Cohort, rule: Rule) -> Visit:
 
 
 def results(cohort: Cohort, rule: Rule, goal: Goal) -> jax.Array:
-    """Means over patients of the reward, the mean advised interval, the mean gap, and visits a year.
+    """Means over patients of the reward, mean advised interval, mean gap and visits a year.
 
     Advice counts if it is given before the horizon, and a visit if it falls within it. The first
     return always counts towards the reward, so that every patient has an average.
@@ -113,7 +113,8 @@ def rise_by(month: float, previous: Array, visit: Visit) -> Array:
     return elapsed * (visit.outcome.clip(0) - previous.clip(0))
 
 
-_results, _follow_rule = compiled(results, static_argnums=2), compiled(follow_rule)
+# The default compiler vectorises this loop far better, which repays its slower start.
+_results, _follow_rule = jax.jit(results, static_argnums=2), compiled(follow_rule)
 
 
 @double_precision

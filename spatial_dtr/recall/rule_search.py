@@ -124,7 +124,7 @@ class RuleSearch:
     def _value_and_gradient(
         self, cohorts: Sequence[Cohort], parameters: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        """Thresholds are solved on one cohort, and the cost that the rest then miss by is priced."""
+        """Thresholds are solved on one cohort, and the others' miss of the cost is priced."""
         moves, centre = DIFFERENCE * np.eye(len(parameters)), self._solve(parameters, cohorts[:1])
         points = [parameters + move for move in (*moves, *-moves)]
         offset = centre.threshold - self._guess(parameters)

@@ -31,14 +31,15 @@ def expand(
     allowed: Collection[str],
     coding: Sequence[Covariate],
 ) -> tuple[Product, ...]:
-    """A category stands for each of its levels, `covariates` for all, and `default` for `default`."""
+    """A category stands for its levels, "covariates" for all, and "default" for `default`."""
     if taken := [
         each.column
         for each in coding
         if each.column.lower() in (*CHANGING, "covariates", "default")
     ]:
         raise InputError(
-            f"The column {some(taken)} has the name of a model term. Rename it, or use --covariates."
+            f"The column {some(taken)} has the name of a model term. Rename it, or use "
+            "--covariates."
         )
     meanings = {each.column.casefold(): each.variables for each in coding}
     meanings |= {name.casefold(): [name] for each in coding for name in each.variables}

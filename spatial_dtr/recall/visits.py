@@ -57,7 +57,7 @@ class Visits:
 
     @cached_property
     def returns(self) -> pd.DataFrame:
-        """One row for each visit but the first: `patient`, `previous`, `advised`, `gap`, `outcome`."""
+        """For each visit but the first: `patient`, `previous`, `advised`, `gap`, `outcome`."""
         pairs = {
             "patient": self.patient[1:],
             "previous": self.outcome[:-1],
@@ -115,7 +115,8 @@ def read_visits(
     patient, ids = pd.factorize(read.ids(table, names["patient_id"]), sort=True)
     if len(ids) > MAX_PATIENTS:
         raise InputError(
-            f"{source(table)} has {len(ids):,} patients, over the limit of {MAX_PATIENTS:,}. Use a sample."
+            f"{source(table)} has {len(ids):,} patients, over the limit of {MAX_PATIENTS:,}. Use "
+            "a sample."
         )
     time_name = next(name for name in TIMES if name in names)
     month = _months(table, time_name, names[time_name])

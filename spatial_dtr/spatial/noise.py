@@ -83,7 +83,7 @@ def draw_shocks(
     """
     correlation = float(dynamics.spatial_correlation)
     shocks = field.draw(correlation, int(np.prod(shape)), rng)
-    common = np.zeros((*shape, 1))
+    common: Array = np.zeros((*shape, 1))
     if dynamics.year_noise is not None:
         shocks -= np.average(shocks, axis=0, weights=field.diagonal - correlation * field.degree)
         common = dynamics.year_noise * rng.standard_normal(common.shape)
