@@ -17,6 +17,7 @@ CHAINS, DRAWS = 4, 100  # kept of each chain
 STRIDE = 4  # iterations in one compiled call
 STARTING_GROUPS, EXPLORING_STRIDES, SETTLING_STRIDES = 10, 50, 25
 PATIENT_STRIDES = 4  # after a round this long, chains that are usable will do
+SIMULATED = "compliance", "progression"  # simulations take real baselines
 STAGE = "Fitting the mixture"
 
 
@@ -77,13 +78,14 @@ def sample(
 
 
 def label_free(draw: Draw) -> np.ndarray:
-    """For each regression: the means over patients of the coefficients and of the sd."""
+    """For each simulated regression: the means over patients of the coefficients and of the sd."""
     shares = np.bincount(draw.groups, minlength=len(draw.coefficients["progression"])) / len(
         draw.groups
     )
     parts = [
         shares @ np.column_stack([draw.coefficients[name], draw.variances[name] ** 0.5])
-        for name in sorted(draw.variances)
+        for name in SIMULATED
+        if name in draw.variances
     ]
     return np.concatenate(parts)
 

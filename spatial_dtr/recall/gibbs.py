@@ -3,7 +3,7 @@
 Every update is conjugate. With responses and terms standardised, the priors are:
 
     weights       truncated stick-breaking, with concentration ~ Gamma(1, 1)
-    coefficients  N(centre, spread) in each group; centre ~ N(0, 9), spread ~ InvGamma(2, 0.05)
+    coefficients  N(centre, spread) in each group; centre ~ N(0, 9), spread ~ InvGamma(1, 0.001)
     variances     InvGamma(3, rate) in each group; rate ~ Gamma(1, 0.1)
     measurements  N(group mean, Sigma); group mean ~ N(0, I), Sigma^-1 ~ Wishart(d + 2, I)
     categories    Dirichlet(2) in each group
@@ -24,7 +24,7 @@ from spatial_dtr.recall.noise import Noise, with_noise
 from spatial_dtr.recall.records import Records, Sums
 
 CENTRE_VARIANCE = 9.0
-SPREAD_SHAPE, SPREAD_RATE = 2.0, 0.05
+SPREAD_SHAPE, SPREAD_RATE = 1.0, 0.001
 NOISE_SHAPE, NOISE_RATE_RATE, LEAST_VARIANCE = 3.0, 0.1, 1e-6
 CATEGORY_COUNT = 2.0
 
@@ -32,7 +32,7 @@ CATEGORY_COUNT = 2.0
 class Regression(NamedTuple):
     coefficients: Array  # [groups, terms]
     variances: Array  # [groups]
-    centre: Array  # [terms]
+
     spread: Array  # [terms] the variance of coefficients between groups
     latent: Array  # [censored rows]
 
@@ -100,9 +100,7 @@ def initial_state(records: Records, groups: np.ndarray, size: int) -> State:
     def start(sums: Sums) -> Regression:
         terms = sums.cross.shape[1]
         latent = np.full(len(sums.censored_patient), sums.censored_at)
-        return Regression(
-            np.zeros((size, terms)), np.full(size, 0.3), np.zeros(terms), np.ones(terms), latent
-        )
+        return Regression(np.zeros((size, terms)), np.full(size, 0.3), np.ones(terms), latent)
 
     regressions = {name: start(sums) for name, sums in records.regressions.items()}
     precision, zeros = np.eye(records.measurements.shape[1]), np.zeros(size)
@@ -162,32 +160,44 @@ def _regression(
     noise: Noise, sums: Sums, old: Regression, groups: Array, members: Array
 ) -> tuple[Regression, Array]:
     """Update one regression. Also returns its log likelihood [patients, groups]."""
-    size, terms = old.coefficients.shape
+    terms = old.coefficients.shape[1]
     rows, columns = np.triu_indices(terms)
     position = np.zeros((terms, terms), int)
     position[rows, columns] = position[columns, rows] = np.arange(len(rows))
 
     latent, cross, squares = _uncensored(noise, sums, old, groups)
-    weighted = members.T / old.variances[:, None]
-    precision = (weighted @ sums.gram)[:, position] + jnp.diag(1 / old.spread)
-    coefficients = _normal(noise, precision, weighted @ cross + old.centre / old.spread)
-    centre_precision = size / old.spread + 1 / CENTRE_VARIANCE
-    centre = coefficients.sum(axis=0) / old.spread / centre_precision
-    centre += noise.normal(terms) / jnp.sqrt(centre_precision)
-
-    pairs = coefficients[:, rows] * coefficients[:, columns] * np.where(rows == columns, 1, 2)
-    misfit = squares[:, None] - 2 * cross @ coefficients.T + sums.gram @ pairs.T
+    centre, spread, rate = _base_measure(noise, old, members.max(axis=0))
+    # An empty group's variance was integrated out above, so variances are drawn first.
     counts = sums.gram[:, :1]  # the first term is the intercept
+    gram, information = members.T @ sums.gram, members.T @ cross
 
-    shapes = jnp.full(terms, SPREAD_SHAPE + size / 2), NOISE_SHAPE + counts[:, 0] @ members / 2
-    gammas = noise.gamma(jnp.hstack([*shapes, 1 + size * NOISE_SHAPE]))
-    spread = (SPREAD_RATE + jnp.sum((coefficients - centre) ** 2, axis=0) / 2) / gammas[:terms]
-    rate = gammas[-1] / (NOISE_RATE_RATE + jnp.sum(1 / old.variances))
-    variances = (rate + jnp.sum((misfit + LEAST_VARIANCE * counts) * members, axis=0) / 2) / gammas[
-        terms:-1
-    ]
-    likelihood = -((misfit + LEAST_VARIANCE * counts) / variances + counts * jnp.log(variances)) / 2
-    return Regression(coefficients, variances, centre, spread, latent), likelihood
+    def pairs(coefficients: Array) -> Array:
+        return coefficients[:, rows] * coefficients[:, columns] * np.where(rows == columns, 1, 2)
+
+    squares += LEAST_VARIANCE * counts[:, 0]
+    misfit = squares @ members + jnp.sum(gram * pairs(old.coefficients), axis=1)
+    misfit -= 2 * jnp.sum(information * old.coefficients, axis=1)
+    variances = (rate + misfit / 2) / noise.gamma(NOISE_SHAPE + gram[:, 0] / 2)
+    precision = gram[:, position] / variances[:, None, None] + jnp.diag(1 / spread)
+    coefficients = _normal(noise, precision, information / variances[:, None] + centre / spread)
+
+    misfits = squares[:, None] - 2 * cross @ coefficients.T + sums.gram @ pairs(coefficients).T
+    likelihood = -(misfits * (1 / variances) + counts * jnp.log(variances)) / 2
+    return Regression(coefficients, variances, spread, latent), likelihood
+
+
+def _base_measure(noise: Noise, old: Regression, occupied: Array) -> tuple[Array, Array, Array]:
+    """The centre, the spread and the variances' rate, given the groups that have patients."""
+    count, terms = occupied.sum(), len(old.spread)
+    precision = count / old.spread + 1 / CENTRE_VARIANCE
+    centre = occupied @ old.coefficients / old.spread / precision + noise.normal(terms) / jnp.sqrt(
+        precision
+    )
+    gammas = noise.gamma(
+        jnp.append(jnp.full(terms, SPREAD_SHAPE + count / 2), 1 + count * NOISE_SHAPE)
+    )
+    spread = (SPREAD_RATE + occupied @ (old.coefficients - centre) ** 2 / 2) / gammas[:-1]
+    return centre, spread, gammas[-1] / (NOISE_RATE_RATE + occupied @ (1 / old.variances))
 
 
 def _uncensored(

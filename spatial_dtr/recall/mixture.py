@@ -93,8 +93,9 @@ def fit_mixture(
     specification, records = prepare(visits, compliance, progression)
     names = [
         f"{name}: {part}"
-        for name, terms in sorted(specification.terms.items())
-        for part in [*(label(term) or "intercept" for term in terms), "sd"]
+        for name in chains.SIMULATED
+        if name in specification.terms
+        for part in [*(label(term) or "intercept" for term in specification.terms[name]), "sd"]
     ]
     for size in TRUNCATIONS if model == "mixture" else (1,):
         draws, mixing = chains.sample(

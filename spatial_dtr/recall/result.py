@@ -24,7 +24,7 @@ class Recall:
             mean advised interval.
         extrapolated: The intervals that hardly anyone in the records had.
         weights: By feature: `weight` in the feature's own units, and `relative` for the feature
-            over its sd. Each has unit length, and its `_low` and `_high` unless `weight_draws` is 0.
+            over its sd. Each has unit length, and `_low` and `_high` unless `weight_draws` is 0.
         frontier: By `mean_interval`: the value of the best `score` at that limit, and of `fixed`.
         groups: By group: `patients`, `share`, `first_outcome`, `late_by` (actual less advised gap),
             `effect_of_a_month` on the next outcome, the score's `mean_interval` and `gain`, and
