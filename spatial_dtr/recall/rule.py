@@ -25,7 +25,6 @@ class Rule:
     weights: Array
     intervals: Array
     thresholds: Array
-
     features: tuple[Product, ...] = field(metadata={"static": True})
 
     def for_patients(self, covariates: Mapping[str, Array]) -> Polynomial:

@@ -170,7 +170,7 @@ def _find_columns(table: pd.DataFrame, theirs: Mapping[str, str], strict: bool) 
             f"{source(table)} has no column of times. Add `month` or `day` (since baseline), or "
             "`date`, or map one with --column."
         )
-    # Beside a date, `month` or `day` could be a part of the calendar instead of a time.
+    # Beside a date, `month` or `day` could be part of the calendar: neither a time nor a covariate.
     if "date" in names:
         names = {
             ("beside " + ours if ours in ("month", "day") else ours): header

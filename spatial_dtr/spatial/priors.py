@@ -89,16 +89,14 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
     spillover = _normal("spillover_logit", -3.0, 1.5)
     own, neighbours = _split(persistence, spillover)
 
+    # A cycle's effect is split between a part that piles up and a shift that lapses.
     total = -_total_effect(typical)
     lasting_share = jax.nn.sigmoid(_normal("lasting_logit", 0.0, 2.0))
     carry = jax.nn.sigmoid(_normal("carry_logit", -0.5, 1.0))
     delay = jax.nn.sigmoid(_normal("delay_logit", -1.0, 1.0))
     lasting = total * lasting_share / sum((own + neighbours) ** k for k in range(CYCLE_YEARS))
-    shift = (
-        total
-        * (1 - lasting_share)
-        / (1 - carry ** (CYCLE_YEARS - 1) * (carry + delay * (1 - carry)))
-    )
+    built_up = 1 - carry ** (CYCLE_YEARS - 1) * (carry + delay * (1 - carry))
+    shift = total * (1 - lasting_share) / built_up
     modifiers = _normal("effect_modifiers", 0.0, 0.2, covariates)
     covered_own, covered_neighbours = _split(
         persistence + lasting * _normal("persistence_change", 0.0, 1.5),
@@ -109,11 +107,7 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
     base = typical.logit - shift * typical.coverage
     drift = 0.05 * sample("drift", dist.StudentT(3.0))
     slopes = 0.05 * sample("slopes", dist.StudentT(3.0).expand([covariates]))
-    first, second = _normal("first_lag", 0.5, 0.7), _normal("second_lag", 0.0, 0.4)
-    momentum, earlier_momentum = _stationary(first, second)
-    country, earlier_country = _stationary(
-        _normal("country_first_lag", first, 0.5), _normal("country_second_lag", second, 0.4)
-    )
+    momentum = _momentum()
     return Dynamics(
         intercept=drift + (1 - own - neighbours) * base - lasting * typical.coverage,
         covariates=slopes - lasting * modifiers * typical.coverage,
@@ -129,13 +123,10 @@ def extended(typical: Typical, covariates: int) -> Dynamics:
         shift_carry=carry,
         shift_delay=delay,
         memory=(1 - own - neighbours) * jax.nn.sigmoid(_normal("memory_logit", 0.0, 1.5)),
-        momentum=momentum,
-        earlier_momentum=earlier_momentum,
-        country_momentum=country - momentum,
-        earlier_country_momentum=earlier_country - earlier_momentum,
         year_noise=jnp.exp(_normal("log_year_noise", -3.0, 1.0)),
         noise_by_level=_normal("noise_by_level", 0.0, 0.3),
         zone_noise=jnp.exp(_normal("log_zone_noise", -2.0, 1.0)),
+        **momentum,
         **_noise(),
     )
 
@@ -152,6 +143,20 @@ def _total_effect(typical: Typical) -> Array:
     """Positive and heavy-tailed, so that clear data can overrule the evidence."""
     spread = dist.StudentT(EVIDENCE_DEGREES_OF_FREEDOM, typical.effect_centre, typical.effect_scale)
     return sample("fall_in_logit", dist.FoldedDistribution(spread))
+
+
+def _momentum() -> dict[str, Array]:
+    first, second = _normal("first_lag", 0.5, 0.7), _normal("second_lag", 0.0, 0.4)
+    last, earlier = _stationary(first, second)
+    country_last, country_earlier = _stationary(
+        _normal("country_first_lag", first, 0.5), _normal("country_second_lag", second, 0.4)
+    )
+    return {
+        "momentum": last,
+        "earlier_momentum": earlier,
+        "country_momentum": country_last - last,
+        "earlier_country_momentum": country_earlier - earlier,
+    }
 
 
 def _noise() -> dict[str, Array]:
