@@ -33,7 +33,7 @@ class Effort:
     design_points: int
     improvement_steps: int
     gradient_starts: int
-    gradient_evaluations: int = 20
+    gradient_evaluations: int = 40
 
 
 EFFORTS = {"gradient": Effort(24, 2, 4), "published": Effort(100, 200, 0)}
@@ -140,7 +140,7 @@ def settle(objective: Objective, start: np.ndarray, curvature: np.ndarray) -> np
     """Quasi-Newton steps to a minimum near `start`, given roughly the Hessian there.
 
     Near a minimum, simulated values differ by less than their noise and a line search stalls,
-    so this uses gradients alone.
+    so this uses gradients alone. The steps are short, and may leave the objective's box.
     """
     point, last = start, None
     for _ in range(MAX_SETTLING_STEPS):
@@ -156,7 +156,7 @@ def settle(objective: Objective, start: np.ndarray, curvature: np.ndarray) -> np
                 )
         step, last = np.linalg.solve(curvature, -slope), (point, slope)
         step *= min(1, LONGEST_STEP / (np.linalg.norm(step) + 1e-30))
-        point = np.clip(point + step, objective.low, objective.high)
+        point = point + step
         if np.linalg.norm(step) < DIFFERENCE_STEP:
             break
     return point

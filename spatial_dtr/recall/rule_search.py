@@ -141,7 +141,11 @@ class RuleSearch:
                 for point, each in zip(points, solved, strict=True)
             ]
             value, values = low - price * low_excess, np.array(results) @ [1, -price]
-        return value, np.subtract(*np.split(values, 2)) / (2 * DIFFERENCE)
+        gradient = np.subtract(*np.split(values, 2)) / (2 * DIFFERENCE)
+        # The weights' length has no effect, so any slope along it is noise.
+        direction, spacings = self._split(parameters)
+        outwards = np.append(direction, 0 * spacings)
+        return value, gradient - outwards * (outwards @ gradient)
 
     def _run(
         self, parameters: np.ndarray, threshold: float, cohorts: Sequence[Cohort]
