@@ -189,10 +189,14 @@ def test_own_features_and_future_covariates_survive_saving(small_plan, small_cou
         horizon=1,
     )
     assert list(result.weights.index) == ["temperature", "poverty*prevalence", "prevalence^2"]
-    assert (
-        result.trajectories.query("policy == 'none'")["prevalence"].iloc[0]
-        > 0.005 + small_plan.trajectories.query("policy == 'none'")["prevalence"].iloc[0]
+    fit, no_nets = result.fit, np.zeros((1, len(zones)))
+    warmer, usual = (
+        simulate_schedule(Futures(each, fit.dynamics, fit.latest, 1).calm(), no_nets).logit[0]
+        for each in (result.panel, small_plan.panel)
     )
+    warming = np.linspace(0, 6, len(future))[future["zone_id"].argsort()]
+    expected = np.outer(fit.dynamics.covariates[:, 0], warming / panel["temperature"].std(ddof=0))
+    np.testing.assert_allclose(warmer - usual, expected, atol=1e-5)
     result.policy.save(tmp_path)
     np.testing.assert_allclose(
         spatial_dtr.load_policy(tmp_path).decide(panel), result.table["coverage"], atol=1e-9
