@@ -190,8 +190,12 @@ def test_own_features_and_future_covariates_survive_saving(small_plan, small_cou
     )
     assert list(result.weights.index) == ["temperature", "poverty*prevalence", "prevalence^2"]
     fit, no_nets = result.fit, np.zeros((1, len(zones)))
+    # Without last year's nets either, whose delayed effect also depends on temperature.
+    latest = fit.latest._replace(
+        state=fit.latest.state._replace(coverage=0 * fit.latest.state.base)
+    )
     warmer, usual = (
-        simulate_schedule(Futures(each, fit.dynamics, fit.latest, 1).calm(), no_nets).logit[0]
+        simulate_schedule(Futures(each, fit.dynamics, latest, 1).calm(), no_nets).logit[0]
         for each in (result.panel, small_plan.panel)
     )
     warming = np.linspace(0, 6, len(future))[future["zone_id"].argsort()]
