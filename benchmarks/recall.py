@@ -165,7 +165,7 @@ def numpy_value(patients, noise, weights, threshold):
         advised = np.where(fixed + weights[2] * deviation + weights[3] * y > threshold, 3.0, 9.0)
         z, a = (y - centre) / sd, (np.log(advised) - log_centre) / log_sd
         mean = b[()] + b["previous",] * z + (b["advised",] + b["advised", "previous"] * z) * a
-        gap = np.minimum(0.1 + np.exp(mean + patients.compliance.sd * first), 60)
+        gap = 0.1 + np.exp(np.minimum(mean + patients.compliance.sd * first, np.log(59.9)))
         g = (gap - gap_centre) / gap_sd
         y = (
             c[()]
