@@ -183,7 +183,8 @@ def _note_gaps(visits: Visits, unusable: int, notes: list[str]) -> None:
             f"The outcome is missing at {missing:,} visits, so {unusable:,} returns say nothing "
             "about progression."
         )
-    if extreme := (~visits.returns["gap"].between(2 * LEAST_GAP, LONGEST_GAP)).sum():
+    extreme = (~visits.returns["gap"].between(2 * LEAST_GAP, LONGEST_GAP)).sum()
+    if extreme and visits.has_advice:
         notes.append(
             f"{extreme:,} gaps are under {2 * LEAST_GAP:g} or over {LONGEST_GAP:g} months. For "
             "compliance they count as that limit."
