@@ -1,0 +1,1 @@
+"""From DICOM scans to a few columns that a treatment rule can use."""

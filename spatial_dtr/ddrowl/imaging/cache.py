@@ -1,0 +1,59 @@
+"""Each scan's features on disk, so that the network sees a scan once."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from spatial_dtr.storage import result_file
+
+VERSION = 1  # raise it with any change to what a scan's features are
+CHECKSUM_BYTES = 32
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A scan's features, and the facts about it that the notes count."""
+
+    features: np.ndarray
+    facts: dict[str, Any]
+
+
+def folder() -> Path:
+    chosen = os.environ.get("SPATIAL_DTR_CACHE")
+    return (Path(chosen).expanduser() if chosen else user_cache_path("spatial-dtr")) / "scans"
+
+
+def key(*parts: object) -> str:
+    return hashlib.sha256(json.dumps([VERSION, *parts], default=str).encode()).hexdigest()
+
+
+def load(name: str) -> Entry | None:
+    """None if the entry is absent or damaged."""
+    try:
+        stored = (folder() / name).read_bytes()
+    except OSError:
+        return None
+    body = stored[CHECKSUM_BYTES:]
+    if stored[:CHECKSUM_BYTES] != hashlib.sha256(body).digest():
+        return None
+    facts, _, features = body.partition(b"\n")
+    return Entry(np.frombuffer(features, "<f4"), json.loads(facts))
+
+
+def save(name: str, entry: Entry) -> bool:
+    """False if the cache cannot be written, which costs only time."""
+    body = json.dumps(entry.facts).encode() + b"\n" + entry.features.astype("<f4").tobytes()
+    try:
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder().chmod(0o700)
+        with result_file(folder() / name) as staged:
+            staged.write_bytes(hashlib.sha256(body).digest() + body)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,147 @@
+"""A fixed number of ResNet34 features for each person's scan."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from spatial_dtr.ddrowl.device import device
+from spatial_dtr.ddrowl.imaging import cache
+from spatial_dtr.ddrowl.imaging.files import stamps
+from spatial_dtr.ddrowl.imaging.notes import describe, facts_about
+from spatial_dtr.ddrowl.imaging.pixels import prepare, require_decodable
+from spatial_dtr.ddrowl.imaging.reduction import Reduction
+from spatial_dtr.ddrowl.imaging.resnet import OUTPUTS, ResNet34
+from spatial_dtr.ddrowl.imaging.scans import Scan, find_scan
+from spatial_dtr.ddrowl.imaging.weights import digest, find_weights, load_network
+from spatial_dtr.errors import InputError
+from spatial_dtr.progress import Progress, silent
+
+__all__ = ["FEATURES", "Reduction", "ScanOptions", "scan_features", "settle"]
+
+SLABS = 3
+FEATURES = SLABS * OUTPUTS
+SIZES = (64, 96, 128, 160, 224)  # few, so that folds agree and share the cache
+BATCH_PIXELS = 8 * 224**2
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    """Take every `every`th of the `middle` slices of `series`, at `size` pixels a side."""
+
+    weights: str = "timm/resnet34.tv_in1k"
+    series: str | None = None
+    middle: int = 150
+    every: int = 5
+    size: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("middle", "every"):
+            if not isinstance(value := getattr(self, name), int) or value < 1:
+                raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        if self.size is not None and not (isinstance(self.size, int) and 32 <= self.size <= 1024):
+            raise InputError(f"size must be a whole number from 32 to 1024, not {self.size!r}.")
+
+
+def settle(options: ScanOptions, paths: Sequence[Path]) -> ScanOptions:
+    """Fill in `size`: the smallest that shrinks no scan, up to the 224 that ResNet learned on."""
+    if options.size is not None:
+        return options
+    side = 0
+    for path in map(Path, paths):
+        side = max(side, *_checked(path, options).slices[0].shape)
+        if side > SIZES[-2]:
+            break
+    return replace(options, size=next((size for size in SIZES if size >= side), SIZES[-1]))
+
+
+def scan_features(
+    paths: Sequence[Path], options: ScanOptions, notes: list[str], progress: Progress = silent
+) -> np.ndarray:
+    """[people, FEATURES]: the mean of the network's outputs in each third of the chosen slices.
+
+    Pass the options that `settle` gave in training, or `size` is settled from these scans.
+    """
+    if not len(paths):
+        return np.empty((0, FEATURES), np.float32)
+    stamped = {path: stamps(path) for path in map(Path, paths)}
+    options = settle(options, paths)
+    weights = find_weights(options.weights)
+    settings = (digest(weights), options.series, options.middle, options.every, options.size)
+    keys = {path: cache.key(path.resolve(), stamp, settings) for path, stamp in stamped.items()}
+    entries = {path: entry for path, key in keys.items() if (entry := cache.load(key))}
+    scans = _check_all([path for path in keys if path not in entries], options, progress)
+    saved = True
+    for scan, entry in _entries(scans, weights, options, progress):
+        entries[scan.path] = entry
+        saved &= cache.save(keys[scan.path], entry)
+    found = list(describe([entry.facts for entry in entries.values()], options.middle))
+    if not saved:
+        found.append(
+            "Scan features could not be cached. Set SPATIAL_DTR_CACHE to a folder of yours."
+        )
+    notes.extend([note for note in found if note not in notes])
+    return np.stack([entries[Path(path)].features for path in paths])
+
+
+def _checked(path: Path, options: ScanOptions) -> Scan:
+    return _remembered(
+        path, path.resolve(), hash(stamps(path)), options.series, options.middle, options.every
+    )
+
+
+@lru_cache(maxsize=4096)
+def _remembered(
+    path: Path, target: Path, state: int, series: str | None, middle: int, every: int
+) -> Scan:
+    """`target` and `state` are here so that a scan that has changed is read again."""
+    scan = find_scan(path, series, middle, every)
+    require_decodable(scan)
+    return scan
+
+
+def _check_all(paths: list[Path], options: ScanOptions, progress: Progress) -> list[Scan]:
+    scans = []
+    for done, path in enumerate(paths, 1):
+        scans.append(_checked(path, options))
+        progress("Checking scans", done, len(paths))
+    return scans
+
+
+def _entries(
+    scans: list[Scan], weights: Path, options: ScanOptions, progress: Progress
+) -> Iterator[tuple[Scan, cache.Entry]]:
+    if not scans:
+        return
+    network, size, done = load_network(weights), options.size or SIZES[-1], 0
+    batch = max(1, BATCH_PIXELS // size**2)
+    for group in _groups(scans, batch):
+        outputs = _outputs(network, [prepare(scan, size) for scan in group], batch)
+        for scan, slices in zip(group, outputs, strict=True):
+            slabs = functional.adaptive_avg_pool1d(slices.T, SLABS).T
+            yield scan, cache.Entry(slabs.flatten().numpy(), facts_about(scan))
+        done += len(group)
+        progress("Reading scans", done, len(scans))
+
+
+def _groups(scans: Iterable[Scan], batch: int) -> Iterator[list[Scan]]:
+    """Runs of scans that together fill a batch of slices."""
+    group: list[Scan] = []
+    for scan in scans:
+        group.append(scan)
+        if sum(len(member.slices) for member in group) >= batch:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _outputs(network: ResNet34, stacks: list[torch.Tensor], batch: int) -> Sequence[torch.Tensor]:
+    """For each of `stacks` [slices, size, size], its outputs [slices, 1000]."""
+    images = torch.cat(stacks)[:, None].to(device())
+    parts = images.chunk(max(1, round(len(images) / batch)))
+    return torch.cat([network(part) for part in parts]).cpu().split([len(s) for s in stacks])

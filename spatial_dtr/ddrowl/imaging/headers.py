@@ -1,0 +1,130 @@
+"""What a DICOM file says about its slices, read without decoding any pixels."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+from pydicom import Dataset, FileDataset, dcmread
+from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+LOCALISER = re.compile(r"locali[sz]er|scout|survey|topogram|(?<![a-z])loc(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One image. Positions and spacings are in millimetres, in the patient's coordinates."""
+
+    file: str
+    frame: int
+    series: str
+    series_number: str
+    description: str
+    is_localiser: bool
+    instance: int
+    position: tuple[float, ...]  # empty where the header has none, as is `orientation`
+    orientation: tuple[float, ...]  # the directions along a row, then down a column
+    shape: tuple[int, int]
+    spacing: tuple[float, ...]  # between rows, then between columns
+    syntax: UID
+
+
+def read_slices(file: BinaryIO, name: str, size: int) -> list[Slice]:
+    """The slices in a file of `size` bytes: none if it is not a DICOM image."""
+    start = file.read(132)
+    if start[128:] != b"DICM" and start[:2] not in (b"\x02\x00", b"\x08\x00"):
+        if name.lower().endswith((".dcm", ".ima")):
+            raise ValueError("it has no DICOM header")
+        return []
+    file.seek(0)
+    header = read_dataset(file, pixels=False)
+    left = size - file.tell()
+    if "Rows" not in header or "SpectroscopyData" in header:
+        if _is_cut_short(header):
+            raise ValueError("its header ends early")
+        return []
+    frames = int(header.get("NumberOfFrames") or 1)
+    if left < _least_pixel_bytes(header, frames):
+        raise ValueError("its pixels end early")
+    return [_slice(header, name, frame) for frame in range(frames)]
+
+
+def read_dataset(file: BinaryIO, pixels: bool) -> FileDataset:
+    """Old exports have no preamble and do not state their encoding."""
+    data = dcmread(file, stop_before_pixels=not pixels, force=True)
+    if "TransferSyntaxUID" not in data.file_meta:
+        implicit = data.original_encoding[0]
+        syntax = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+        data.file_meta.TransferSyntaxUID = syntax
+    return data
+
+
+def frame_value(data: Dataset, frame: int, group: str, keyword: str) -> Any:
+    """A frame's own value, else the one that all frames share, else the file's."""
+    own = (data.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
+    for groups in (*own, *(data.get("SharedFunctionalGroupsSequence") or [])):
+        for item in groups.get(group) or []:
+            if keyword in item:
+                return item.get(keyword)
+    return data.get(keyword)
+
+
+def _is_cut_short(header: FileDataset) -> bool:
+    """Tell the start of an image from a whole file of another kind, such as a report."""
+    if "SOPInstanceUID" in header:
+        return "Image Storage" in UID(header.get("SOPClassUID") or "").name
+    return header.preamble is not None and "DirectoryRecordSequence" not in header
+
+
+def _least_pixel_bytes(header: Dataset, frames: int) -> int:
+    syntax = header.file_meta.TransferSyntaxUID
+    if not syntax.is_transfer_syntax or syntax.is_compressed:
+        return 8 * frames
+    if syntax.is_deflated:  # inflating the header has read, and so checked, the whole file
+        return 0
+    return 8 + frames * header.Rows * header.Columns * header.BitsAllocated // 8
+
+
+def _slice(header: Dataset, name: str, frame: int) -> Slice:
+    description = str(header.get("SeriesDescription") or "").strip()
+    axes = frame_value(header, frame, "PlaneOrientationSequence", "ImageOrientationPatient")
+    orientation = _numbers(axes, 6)
+    if orientation and np.linalg.norm(np.cross(orientation[:3], orientation[3:])) < 0.5:
+        orientation = ()
+    spacing = _numbers(frame_value(header, frame, "PixelMeasuresSequence", "PixelSpacing"), 2)
+    return Slice(
+        file=name,
+        frame=frame,
+        series=str(header.get("SeriesInstanceUID") or ""),
+        series_number=str(header.get("SeriesNumber") or ""),
+        description=description,
+        is_localiser=bool(LOCALISER.search(f"{description} {header.get('ImageType', '')}")),
+        instance=int(header.get("InstanceNumber") or 0),
+        position=_position(header, frame, orientation) if orientation else (),
+        orientation=orientation,
+        shape=(int(header.Rows), int(header.Columns)),
+        spacing=spacing if spacing and min(spacing) > 0 else (1.0, 1.0),
+        syntax=header.file_meta.TransferSyntaxUID,
+    )
+
+
+def _position(header: Dataset, frame: int, orientation: tuple[float, ...]) -> tuple[float, ...]:
+    place = _numbers(frame_value(header, frame, "PlanePositionSequence", "ImagePositionPatient"), 3)
+    if not (place and frame) or "PerFrameFunctionalGroupsSequence" in header:
+        return place
+    # Older multi-frame files place the first frame only.
+    if offsets := header.get("GridFrameOffsetVector"):
+        offset = float(offsets[frame]) - float(offsets[0])
+    elif step := header.get("SpacingBetweenSlices") or header.get("SliceThickness"):
+        offset = frame * float(step)
+    else:
+        return place
+    return tuple(place + offset * np.cross(orientation[:3], orientation[3:]))
+
+
+def _numbers(value: Any, count: int) -> tuple[float, ...]:
+    try:
+        numbers = tuple(float(number) for number in value)
+    except (TypeError, ValueError):
+        return ()
+    return numbers if len(numbers) == count and np.isfinite(numbers).all() else ()

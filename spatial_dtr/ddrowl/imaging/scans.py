@@ -1,0 +1,135 @@
+"""Choosing a scan's series, and its slices in the order that they have in the body."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spatial_dtr.ddrowl.imaging.files import open_scan, reading
+from spatial_dtr.ddrowl.imaging.headers import Slice, read_slices
+from spatial_dtr.errors import InputError, some
+
+PLANES = ("sagittal", "coronal", "axial")
+SAME_PLACE = 0.01  # millimetres
+SAME_DIRECTION = 0.99  # cosine
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The chosen slices, in order, of the `available` ones. `left_out` counts by reason."""
+
+    path: Path
+    slices: tuple[Slice, ...]
+    available: int
+    left_out: dict[str, int]
+
+    @property
+    def plane(self) -> str:
+        return PLANES[np.abs(_normal(self.slices[0])).argmax()]
+
+
+def find_scan(path: Path, series: str | None = None, middle: int = 150, every: int = 5) -> Scan:
+    """Choose every `every`th of the `middle` slices of one series, from the headers alone."""
+    left_out: Counter[str] = Counter()
+
+    def keep(slices: list[Slice], reason: str, test: Callable[[Slice], object]) -> list[Slice]:
+        kept = list(filter(test, slices))
+        if not kept:
+            raise InputError(
+                f"The scan {path} has only {reason}. Export it again with its headers intact."
+            )
+        left_out[reason] += len(slices) - len(kept)
+        return kept
+
+    slices, left_out["files that are not DICOM images"] = _all_slices(path)
+    slices = keep(slices, "slices without a series description", lambda s: s.description)
+    slices = keep(slices, "slices without a position or an orientation", lambda s: s.position)
+    chosen = _one_series(path, slices, series)
+    left_out["slices of localisers and other series"] = len(slices) - len(chosen)
+    stack = keep(chosen, "slices of another size or direction than the rest", _in_stack(chosen))
+    ordered = _by_position(stack)
+    left_out["slices that repeat a position"] = len(stack) - len(ordered)
+    return Scan(path, tuple(_thin(ordered, middle, every)), len(ordered), dict(+left_out))
+
+
+def _all_slices(path: Path) -> tuple[list[Slice], int]:
+    """The slices, and how many files hold none."""
+    found = []
+    with open_scan(path) as files:
+        for name, size in files.sizes.items():
+            with reading(path, name), files.open(name) as file:
+                found.append(read_slices(file, name, size))
+    if not any(found):
+        raise InputError(
+            f"The scan {path} holds no DICOM image. Give the folder or the zip that has the DICOM "
+            "files; NIfTI files and archives inside it are not read."
+        )
+    return [one for slices in found for one in slices], found.count([])
+
+
+def _one_series(path: Path, slices: list[Slice], text: str | None) -> list[Slice]:
+    groups = defaultdict(list)
+    for one in slices:
+        groups[one.series, one.series_number, one.description].append(one)
+    everything = list(groups.values())
+    matches = _matching(everything, text) if text else everything
+    proper = [group for group in matches if not all(one.is_localiser for one in group)]
+    candidates = proper or (matches if text else [])
+    if len(candidates) == 1:
+        return candidates[0]
+    listed = some(sorted(map(_label, candidates or everything)), 12)
+    if not candidates:
+        problem = f"no series with {text!r} in its description" if text else "only localisers"
+        raise InputError(
+            f"The scan {path} has {problem}. It has {listed}. "
+            "Set `series` to text from one description, or give another scan."
+        )
+    alike = len({group[0].description.casefold() for group in candidates}) == 1
+    remedy = "Keep only one in the scan." if alike else "Set `series` to text that only one has."
+    raise InputError(f"The scan {path} has {len(candidates)} series that fit: {listed}. {remedy}")
+
+
+def _matching(groups: list[list[Slice]], text: str) -> list[list[Slice]]:
+    """A whole description beats a part, so that 'T1' can be told from 'T1 contrast'."""
+    text = text.strip().casefold()
+    whole = [group for group in groups if group[0].description.casefold() == text]
+    return whole or [group for group in groups if text in group[0].description.casefold()]
+
+
+def _label(group: list[Slice]) -> str:
+    number = f"series {group[0].series_number}, " if group[0].series_number else ""
+    return f"{group[0].description} ({number}slices: {len(group)})"
+
+
+def _normal(one: Slice) -> np.ndarray:
+    """Towards the left, back or top of the head, however the image is flipped."""
+    normal = np.cross(one.orientation[:3], one.orientation[3:])
+    return normal * np.sign(normal[np.abs(normal).argmax()])
+
+
+def _in_stack(slices: list[Slice]) -> Callable[[Slice], bool]:
+    """Some scanners put a reference image, in another plane, into the series."""
+    axes = np.reshape([one.orientation for one in slices], (-1, 2, 3))
+    axes = axes / np.linalg.norm(axes, axis=2, keepdims=True)
+    usual = axes[np.abs(axes - np.median(axes, axis=0)).sum(axis=(1, 2)).argmin()]
+    close = (axes * usual).sum(axis=2).min(axis=1) > SAME_DIRECTION
+    aligned = {one.orientation: bool(near) for one, near in zip(slices, close, strict=True)}
+    shape = Counter(one.shape for one in slices if aligned[one.orientation]).most_common(1)[0][0]
+    return lambda one: aligned[one.orientation] and one.shape == shape
+
+
+def _by_position(slices: list[Slice]) -> list[Slice]:
+    """Where echoes or copies share a position, the lowest instance number stands for it."""
+    depth = np.array([one.position for one in slices]) @ _normal(slices[0])
+    order = np.argsort(depth, kind="stable")
+    places = np.split(order, np.flatnonzero(np.diff(depth[order]) > SAME_PLACE) + 1)
+    return [min((slices[i] for i in at), key=lambda s: (s.instance, s.frame)) for at in places]
+
+
+def _thin(slices: list[Slice], middle: int, every: int) -> list[Slice]:
+    """Centred, so that a scan with few slices gives its middle one."""
+    count = min(len(slices), middle)
+    start = (len(slices) - count) // 2
+    return slices[start + (count - 1) % every // 2 : start + count : every]
