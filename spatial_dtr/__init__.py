@@ -3,21 +3,29 @@
 from importlib import import_module
 from typing import Any
 
+from spatial_dtr.errors import needing_extras
+
 # Each name is imported on first use, so that importing the package loads nothing heavy.
 _HOMES = {
     "Backtest": "spatial.backtesting",
     "ConvergenceError": "errors",
+    "DDROWL": "ddrowl.estimator",
     "Fit": "spatial.fit",
     "InputError": "errors",
     "NetEvidence": "spatial.priors",
     "Plan": "spatial.result",
     "Policy": "policy",
     "Recall": "recall.result",
+    "Rule": "ddrowl.result",
+    "ScanOptions": "ddrowl.imaging.features",
     "SpatialDtrError": "errors",
     "backtest": "spatial.backtesting",
     "demo_data": "examples.malaria",
+    "demo_scans": "examples.scans",
+    "demo_trial": "examples.trials",
     "demo_visits": "examples.dental",
     "learn_recall": "recall.learning",
+    "learn_rule": "ddrowl.learning",
     "load_fit": "spatial.fit",
     "load_policy": "policy",
     "plan": "spatial.planning",
@@ -27,6 +35,7 @@ _HOMES = {
     "write_backtest": "report.folders",
     "write_plan": "report.folders",
     "write_recall": "report.folders",
+    "write_rule": "report.folders",
 }
 __all__ = list(_HOMES)
 
@@ -34,7 +43,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    with needing_extras():
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,12 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+EXTRAS = {
+    "deep": ("torch", "gpytorch", "pydicom", "safetensors", "huggingface_hub"),
+    "cluster": ("dask", "distributed"),
+}
 
 
 class SpatialDtrError(Exception):
@@ -13,6 +19,25 @@ class InputError(SpatialDtrError, ValueError):
 
 class ConvergenceError(SpatialDtrError, RuntimeError):
     """A sampler or a solver did not reach an answer that can be trusted."""
+
+
+class MissingExtraError(SpatialDtrError, ImportError):
+    """The work needs packages that are installed only on request."""
+
+
+@contextmanager
+def needing_extras() -> Iterator[None]:
+    """Turn a failed import of an optional package into a message that names its extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        for extra, packages in EXTRAS.items():
+            if str(error.name).partition(".")[0] in packages:
+                raise MissingExtraError(
+                    f"This needs the extra `{extra}`, which has {error.name}. In spatial-dtr's "
+                    f'folder, run: pip install ".[{extra}]"'
+                ) from error
+        raise
 
 
 def some(items: Iterable[object], limit: int = 5) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from spatial_dtr.errors import InputError
+from spatial_dtr.errors import InputError, needing_extras
 from spatial_dtr.storage import PathLike, read_json, result_file, write_json
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ KINDS = {
     "spatial-baseline": "spatial_dtr.spatial.policies:BaselinePolicy",
     "recall-score": "spatial_dtr.recall.policies:RiskPolicy",
     "recall-fixed": "spatial_dtr.recall.policies:FixedPolicy",
+    "rule-learned": "spatial_dtr.ddrowl.policies:RulePolicy",
+    "rule-fixed": "spatial_dtr.ddrowl.policies:ArmPolicy",
 }
 
 
@@ -33,6 +35,13 @@ class Policy(ABC):
     @abstractmethod
     def decide(self, table: pd.DataFrame) -> pd.Series:
         """The next action for each unit in `table`, which has the layout that was learned from."""
+
+    def decisions(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`decide` as a table to hand out, with what names each unit beside its action."""
+        actions = self.decide(table)
+        frame = actions.reset_index()
+        frame.attrs = actions.attrs
+        return frame
 
     @abstractmethod
     def to_data(self) -> dict[str, Any]:
@@ -55,8 +64,9 @@ def load_policy(path: PathLike) -> Policy:
         raise InputError(f"There is no saved policy at {file}. Give a folder of results.")
     data = read_json(file)
     try:
-        return resolve_name(KINDS[data.pop("kind")]).from_data(data)
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+        with needing_extras():
+            return resolve_name(KINDS[data.pop("kind")]).from_data(data)
+    except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
         raise InputError(
             f"{file} is not a policy that this release can read: {error!r}."
         ) from error

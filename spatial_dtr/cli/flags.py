@@ -16,6 +16,7 @@ RESULT_FILES = {
     "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc"],
     "backtest": ["backtest.csv"],
     "recall": ["recommendations.csv"],
+    "rule": ["recommendations.csv"],
 }
 
 

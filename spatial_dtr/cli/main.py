@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 import typer
 
 import spatial_dtr
-from spatial_dtr.cli import flags, recall, spatial
-from spatial_dtr.errors import InputError, SpatialDtrError
+from spatial_dtr.cli import flags, recall, rule, spatial
+from spatial_dtr.errors import InputError, SpatialDtrError, needing_extras
 from spatial_dtr.storage import SUMMARY
 
 app = typer.Typer(
@@ -24,16 +24,21 @@ app = typer.Typer(
 @app.command()
 def demo(
     job: Annotated[
-        Literal["malaria", "recall"], typer.Argument(help="Which job to show.")
+        Literal["malaria", "recall", "rule"], typer.Argument(help="Which job to show.")
     ] = "malaria",
     out: Annotated[Path | None, typer.Option(help="Default: out/<job>.", metavar="DIR")] = None,
     seed: flags.Seed = 0,
 ) -> None:
-    """Plan bed nets for a synthetic country, or learn recall intervals for a synthetic clinic."""
+    """Run one of the three jobs on synthetic data."""
     started, out = time.perf_counter(), out or Path("out", job)
     if job == "recall":
         flags.check_out(out, "recall")
         recall.run_recall(out, started, visits=spatial_dtr.demo_visits(), seed=seed, synthetic=True)
+        return
+    if job == "rule":
+        flags.check_out(out, "rule")
+        trial = {"table": spatial_dtr.demo_trial(), "treatment": "treatment", "outcome": "score"}
+        rule.run_rule(out, started, **trial, propensity=0.5, seed=seed, synthetic=True)
         return
     flags.check_out(out, "plan")
     zones, panel = spatial_dtr.demo_data()
@@ -43,6 +48,7 @@ def demo(
 app.command()(spatial.plan)
 app.command()(spatial.backtest)
 app.command()(recall.recall)
+app.command()(rule.rule)
 
 
 @app.command()
@@ -65,8 +71,8 @@ def apply(
         raise InputError(
             f"--out is {out}, which is an input or an earlier result. Name a new file."
         )
-    actions = spatial_dtr.load_policy(policy).decide(spatial_dtr.read_table(table))
-    write_csv(actions.reset_index(), out)
+    actions = spatial_dtr.load_policy(policy).decisions(spatial_dtr.read_table(table))
+    write_csv(actions, out)
     for note in actions.attrs.get("notes", ()):
         print(f"Note: {note}")
     print(f"Wrote {len(actions):,} decisions to {out}")
@@ -76,7 +82,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit a console's encoding
     try:
-        app(prog_name="spatial-dtr")
+        with needing_extras():
+            app(prog_name="spatial-dtr")
     except (SpatialDtrError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 from spatial_dtr.progress import Progress
 
 if TYPE_CHECKING:
+    from spatial_dtr.ddrowl.result import Rule
     from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
 
-SYNTHETIC = "SYNTHETIC DATA: these results describe no real place."
+SYNTHETIC = "SYNTHETIC DATA: these results describe no real place or person."
 
 
 @contextmanager
@@ -102,6 +103,23 @@ def show_recall(recall: Recall, folder: Path, seconds: float) -> None:
         f"Groups: {len(recall.groups)}. R-hat {mixing.max_rhat:.3f}, "
         f"{mixing.min_ess:.0f} effective draws.\n"
         f"Done in {seconds:.0f} s. Open {folder / 'report.html'}"
+    )
+
+
+def show_rule(rule: Rule, folder: Path, seconds: float) -> None:
+    _show_notes(rule.synthetic, rule.notes)
+    rows = {"The rule": rule.value} | {f"All get {arm}": each for arm, each in rule.arms.items()}
+    width = max(map(len, rows)) + 2
+    print(f"{'Policy':<{width}}{'Mean outcome':>12}   95% interval")
+    for name, value in rows.items():
+        print(f"{name:<{width}}{value.estimate:>12.4g}   {value.low:.4g} to {value.high:.4g}")
+    counts = rule.recommendations["recommended"].value_counts(normalize=True)
+    advice = ", ".join(f"{arm} for {share:.0%}" for arm, share in counts.items())
+    verdict = "shows a gain" if rule.shows_gain else "shows no gain"
+    print(
+        f"\n{'Lower' if rule.study.minimise else 'Higher'} is better. Personalising {verdict}, on "
+        f"people whom the rule had not seen.\nOf {len(rule.recommendations):,} people, the rule "
+        f"advises {advice}.\nDone in {seconds:.0f} s. Open {folder / 'report.html'}"
     )
 
 

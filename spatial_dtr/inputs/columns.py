@@ -11,14 +11,19 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.lookup import refuse, require_column, short_source
-from spatial_dtr.inputs.numerals import parse_column
+from spatial_dtr.inputs.numerals import MISSING, parse_column
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
+# No result describes fewer patients than this, so that none can be picked out.
+SMALLEST_GROUP = 10
+UNKNOWN = "(missing)"
 
 _YEAR = re.compile(r"(\d)[, ]?(\d{3})(?:[.,]0*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
 _YEAR_LAST = re.compile(r"(?:\w{1,9}[-/., ]+){2}(\d{4})(?: \d\d?:.*)?")
+_NUMERAL = r"[-+]?[\d.,% ]+|[-+]?inf"
 _LOW_PERCENT = 5
 
 
@@ -114,6 +119,22 @@ def texts(table: pd.DataFrame, name: str) -> np.ndarray:
     """Trimmed text, "" where empty. `NA` is text like any other."""
     codes, distinct = pd.factorize(table[require_column(table, name)], use_na_sentinel=False)
     return np.array([text_of(cell) for cell in distinct], object)[codes]
+
+
+def labels(table: pd.DataFrame, name: str) -> pd.Series:
+    """Categories, in lower case, NaN where missing."""
+    values = pd.Series(texts(table, name), dtype=object).str.casefold()
+    return values.mask(values.isin(MISSING - {"none"}))  # "none" is a level, as of smoking
+
+
+def numbers_or_labels(table: pd.DataFrame, name: str) -> pd.Series:
+    try:
+        return pd.Series(numbers(table, name))
+    except InputError:
+        values = labels(table, name)
+        if values.dropna().str.fullmatch(_NUMERAL).mean() > 0.9:
+            raise  # a mistyped number, not a category
+        return values
 
 
 def ids(table: pd.DataFrame, name: str) -> np.ndarray:

@@ -81,7 +81,16 @@ def _proven_marks(point: np.ndarray, comma: np.ndarray) -> set[str]:
     return {mark for mark, needed in needs.items() if needed.any()}
 
 
+def with_marks(table: pd.DataFrame) -> pd.DataFrame:
+    """A shallow copy that remembers its decimal mark, for reading many of its columns."""
+    copy = table.copy(deep=False)
+    copy.attrs["marks"] = _table_marks(table)
+    return copy
+
+
 def _table_marks(table: pd.DataFrame) -> set[str]:
+    if "marks" in table.attrs:
+        return table.attrs["marks"]
     sample = table.iloc[:: max(1, len(table) // 100)].select_dtypes(exclude="number")
     texts = [cell for cell in sample.to_numpy(object).ravel() if isinstance(cell, str)]
     return _proven_marks(*_both_readings(np.array(texts, object)))

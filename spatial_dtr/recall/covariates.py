@@ -7,14 +7,10 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.errors import InputError
-from spatial_dtr.inputs.columns import numbers, texts
+from spatial_dtr.inputs.columns import SMALLEST_GROUP, UNKNOWN, labels, numbers, numbers_or_labels
 from spatial_dtr.inputs.lookup import source
-from spatial_dtr.inputs.numerals import MISSING
 
 MAX_LEVELS, MAX_VARIABLES = 20, 40
-# No result describes fewer patients than this, so that none can be picked out.
-SMALLEST_GROUP = 10
-UNKNOWN = "(missing)"
 _LEAVE_OUT = "Name the columns to use with --covariates."
 
 
@@ -39,7 +35,7 @@ def learn_coding(
     """`table` is sorted by patient and time, and `patient` [rows] numbers its patients."""
     coding = []
     for column in columns:
-        first = _first_known(_numbers_or_labels(table, column), patient)
+        first = _first_known(numbers_or_labels(table, column), patient)
         covariate = (
             _number(column, first) if first.dtype == float else _category(table, column, first)
         )
@@ -62,7 +58,7 @@ def encode(
     variables: dict[str, np.ndarray] = {}
     for covariate in coding:
         column, levels = covariate.column, covariate.levels
-        values = _labels(table, column) if levels else pd.Series(numbers(table, column))
+        values = labels(table, column) if levels else pd.Series(numbers(table, column))
         if changing := (values.groupby(patient).nunique() > 1).sum():
             notes.append(
                 f"{column} changes between visits for {changing:,} patients. Its first value is "
@@ -106,21 +102,6 @@ def _category(table: pd.DataFrame, column: str, first: pd.Series) -> Covariate |
             f"category. {_LEAVE_OUT}"
         )
     return Covariate(column, levels=levels) if len(levels) > 1 else None
-
-
-def _numbers_or_labels(table: pd.DataFrame, column: str) -> pd.Series:
-    try:
-        return pd.Series(numbers(table, column))
-    except InputError:
-        labels = _labels(table, column)
-        if labels.dropna().str.fullmatch(r"[-+\d.,% ]+").mean() > 0.9:
-            raise  # a mistyped number, not a category
-        return labels
-
-
-def _labels(table: pd.DataFrame, column: str) -> pd.Series:
-    labels = pd.Series(texts(table, column), dtype=object).str.casefold()
-    return labels.mask(labels.isin(MISSING - {"none"}))  # "none" is a level, as of smoking
 
 
 def _first_known(values: pd.Series, patient: np.ndarray) -> pd.Series:

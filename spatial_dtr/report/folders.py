@@ -1,4 +1,4 @@
-"""The result folders of a plan, a back-test and a recall policy."""
+"""The result folder of each command."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from spatial_dtr.report.csv_files import write_csv
 from spatial_dtr.storage import PathLike, result_folder
 
 if TYPE_CHECKING:
+    from spatial_dtr.ddrowl.result import Rule
     from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
 
-__all__ = ["write_backtest", "write_csv", "write_plan", "write_recall"]
+__all__ = ["write_backtest", "write_csv", "write_plan", "write_recall", "write_rule"]
 
 
 def write_plan(plan: Plan, folder: PathLike) -> None:
@@ -56,6 +57,18 @@ def write_recall(recall: Recall, folder: PathLike) -> None:
         recall.policy.save(staged)
         recall.policies["fixed"].save(staged / "policy_fixed.json")
         (staged / "report.html").write_text(recall_page(recall, summary), encoding="utf-8")
+
+
+def write_rule(rule: Rule, folder: PathLike) -> None:
+    """Write a treatment rule, its advice and its report into `folder`, whole or not at all."""
+    from spatial_dtr.report.rule_page import rule_page
+
+    summary = rule.summary()
+    with result_folder(folder, "rule", summary) as staged:
+        write_csv(_marked(rule.recommendations, rule.synthetic), staged / "recommendations.csv")
+        rule.policy.save(staged)
+        rule.policies["fixed"].save(staged / "policy_fixed.json")
+        (staged / "report.html").write_text(rule_page(summary), encoding="utf-8")
 
 
 def _marked(table: pd.DataFrame, synthetic: bool) -> pd.DataFrame:

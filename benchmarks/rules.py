@@ -1,0 +1,84 @@
+"""Treatment rules against forests, on synthetic designs with a known truth.
+
+regret    each learner on each design. Rows are added to --table, and those there are not rerun
+large     time and regret at 100,000 people and 100 covariates
+"""
+
+import argparse
+import resource
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from rule_peers import PEERS
+
+import spatial_dtr
+from spatial_dtr.examples.trials import DESIGNS
+
+COLUMNS = ["design", "learner", "seed", "regret", "seconds"]
+NEW_PEOPLE = 5000
+
+
+def ours(x, arm, outcome, new, seed, **options):
+    return spatial_dtr.DDROWL(random_state=seed, **options).fit(x, outcome, arm).predict(new)
+
+
+LEARNERS = {"mlp": ours, "dkl": partial(ours, network="dkl"), **PEERS}
+
+
+def trial(design, learner, people, seed):
+    new = design.covariates(NEW_PEOPLE, np.random.default_rng([seed, 1]))
+    data = design.draw(people, seed)
+    started = time.perf_counter()
+    advice = LEARNERS[learner](*data, new, seed)
+    return design.regret(new, advice), time.perf_counter() - started
+
+
+def regret(arguments):
+    table = arguments.table
+    table.parent.mkdir(parents=True, exist_ok=True)
+    if not table.exists():
+        table.write_text(",".join(COLUMNS) + "\n")
+    done = set(pd.read_csv(table)[COLUMNS[:3]].itertuples(index=False, name=None))
+    for seed in range(arguments.draws):
+        for name, design in DESIGNS.items():
+            for learner in arguments.learners:
+                if (name, learner, seed) not in done:
+                    row = name, learner, seed, *trial(design, learner, 800, seed)
+                    with table.open("a") as file:
+                        print(*row, sep=",", file=file)
+    rows = pd.read_csv(table)
+    means = rows.pivot_table("regret", "design", "learner", sort=False)
+    best = means.filter(PEERS).min(axis=1)
+    print(means.round(4), rows.groupby("learner")["seconds"].median().round(1), sep="\n")
+    for learner in means.columns.difference(list(PEERS)):
+        ratios = means[learner] / best
+        print(
+            f"{learner} over the best forest: {np.exp(np.log(ratios).mean()):.2f} in geometric "
+            f"mean, and {ratios.max():.2f} at worst ({ratios.idxmax()})"
+        )
+
+
+def large(arguments):
+    design = replace(DESIGNS[arguments.design], columns=100)
+    for learner in arguments.learners:
+        lost, seconds = trial(design, learner, 100_000, 0)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        print(f"{learner}: regret {lost:.5f}, {seconds:.1f} s, peak {peak:.1f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (regret, large)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--design", choices=DESIGNS, default="circle")
+    parser.add_argument("--table", type=Path, default=Path("out/rules.csv"))
+    arguments = parser.parse_args()
+    studies[arguments.study](arguments)

@@ -1,0 +1,134 @@
+"""The command of treatment rules."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import spatial_dtr
+from spatial_dtr.cli import flags, terminal
+from spatial_dtr.cli.flags import DATA, LIMITS, MODEL, flag
+from spatial_dtr.errors import InputError
+
+CLEANING, SCANS = "Cleaning", "Scans"
+Text = str | None
+
+
+def rule(
+    table: Annotated[Path, Argument(metavar="TABLE", help="One row for each person.")],
+    treatment: Annotated[str, flag(DATA, "The arm that each received.", metavar="COLUMN")],
+    outcome: Annotated[str, flag(DATA, "A number, or one of two labels.", metavar="COLUMN")],
+    out: flags.Out,
+    covariates: Annotated[
+        Text, flag(DATA, "Known before treatment. Default: every other column.", metavar="A,B")
+    ] = None,
+    exclude: Annotated[Text, flag(DATA, "Columns that are no covariates.", metavar="A,B")] = None,
+    categorical: Annotated[Text, flag(DATA, "Numbers that are codes.", metavar="A,B")] = None,
+    id_column: Annotated[
+        Text, flag(DATA, "Names each person. Default: found.", "--id", metavar="COLUMN")
+    ] = None,
+    minimise: Annotated[bool, flag(DATA, "Lower outcomes are better.", "--minimise")] = False,
+    event: Annotated[Text, flag(DATA, "The outcome that counts as 1.", metavar="LABEL")] = None,
+    propensity: Annotated[
+        Text, flag(DATA, "A trial's known chance of treatment.", metavar="NUMBER|COLUMN")
+    ] = None,
+    synthetic: flags.Synthetic = False,
+    max_treated: Annotated[
+        float | None, flag(LIMITS, "The most who may be treated, as in 0.3.", metavar="SHARE")
+    ] = None,
+    control: Annotated[Text, flag(LIMITS, "The arm that is no treatment.", metavar="LABEL")] = None,
+    network: Annotated[Text, flag(MODEL, "Default: mlp.", metavar="mlp|dkl")] = None,
+    method: Annotated[Text, flag(MODEL, "Default: ddrowl.", metavar="ddrowl|rwl|owl")] = None,
+    repeats: Annotated[
+        int | None, flag(MODEL, "Of the cross-validation of the value. Default: 1.")
+    ] = None,
+    missing_codes: Annotated[
+        list[str] | None,
+        flag(
+            CLEANING, "Values for unknown, as in -4,9999 or age=999. Repeatable.", metavar="CODES"
+        ),
+    ] = None,
+    ranges: Annotated[
+        list[str] | None,
+        flag(
+            CLEANING, "Values outside are unknown. Repeatable.", "--range", metavar="NAME=LOW,HIGH"
+        ),
+    ] = None,
+    max_outcome_correlation: Annotated[
+        float | None, flag(CLEANING, "Leave out covariates that pass this, as in 0.5.")
+    ] = None,
+    max_pair_correlation: Annotated[
+        float | None, flag(CLEANING, "Keep one of two that pass this, as in 0.8.")
+    ] = None,
+    images: Annotated[
+        Text, flag(SCANS, "Paths of DICOM folders or zips, from the table.", metavar="COLUMN")
+    ] = None,
+    weights: Annotated[Text, flag(SCANS, "Of ResNet34.", metavar="MODEL|FILE")] = None,
+    series: Annotated[Text, flag(SCANS, "Text in the series' description.")] = None,
+    middle: Annotated[int | None, flag(SCANS, "Middle slices to use. Default: 150.")] = None,
+    every: Annotated[int | None, flag(SCANS, "Step between them. Default: 5.")] = None,
+    seed: flags.Seed = 0,
+) -> None:
+    """Learn who should get which treatment."""
+    started = time.perf_counter()
+    flags.check_out(out, "rule")
+    scans = flags.given(weights=weights, series=series, middle=middle, every=every)
+    options = flags.given(
+        treatment=treatment,
+        outcome=outcome,
+        covariates=flags.names(covariates),
+        exclude=flags.names(exclude),
+        categorical=flags.names(categorical),
+        id_column=id_column,
+        minimise=minimise,
+        event=event,
+        propensity=_propensity(propensity),
+        synthetic=synthetic,
+        max_treated=max_treated,
+        control=control,
+        network=network,
+        method=method,
+        repeats=repeats,
+        missing_codes=_codes(missing_codes or []),
+        ranges=dict(map(_range, ranges or [])),
+        max_outcome_correlation=max_outcome_correlation,
+        max_pair_correlation=max_pair_correlation,
+        images=images,
+        scans=spatial_dtr.ScanOptions(**scans) if scans else None,
+        seed=seed,
+    )
+    run_rule(out, started, table=spatial_dtr.read_table(table), **options)
+
+
+def run_rule(out: Path, started: float, **arguments: Any) -> None:
+    with terminal.progress_bars() as progress:
+        result = spatial_dtr.learn_rule(**arguments, progress=progress)
+    spatial_dtr.write_rule(result, out)
+    terminal.show_rule(result, out, time.perf_counter() - started)
+
+
+def _propensity(text: Text) -> Any:
+    if text is None:
+        return None
+    parts = flags.names(text) or [text]
+    try:
+        values: list[Any] = list(map(float, parts))
+    except ValueError:
+        values = parts
+    return values if len(values) > 1 else values[0]
+
+
+def _codes(entries: list[str]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for entry in entries:
+        column, _, values = entry.rpartition("=")
+        codes.setdefault(column or "*", []).extend(map(str.strip, values.split(",")))
+    return codes
+
+
+def _range(entry: str) -> tuple[str, Any]:
+    column, _, limits = entry.rpartition("=")
+    if not column:
+        raise InputError(f"--range is {entry!r}. Write it as in height=50,80.")
+    return column, flags.numbers(limits, "--range", [2], "height=50,80")

@@ -1,0 +1,1 @@
+"""Deep doubly robust outcome-weighted learning of treatment rules."""

@@ -1,0 +1,101 @@
+"""What a rule rests on: the covariates that change its advice, and a tree that mimics it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from spatial_dtr.ddrowl.policies import SCAN, Chooser, Inputs
+from spatial_dtr.ddrowl.preparation import Feature
+from spatial_dtr.ddrowl.study import People
+from spatial_dtr.inputs.columns import SMALLEST_GROUP
+
+MAX_SHOWN, MAX_PEOPLE, DEPTH = 12, 10_000, 3
+
+
+def covariate_of(feature: Feature) -> str:
+    """A scan's components count as one covariate."""
+    return SCAN if feature.column.startswith(SCAN) else feature.column
+
+
+def leading(inputs: Inputs, choose: Chooser, x: np.ndarray) -> list[str]:
+    """The covariates that the decision function draws on most."""
+    screened, features = choose.function.screened, inputs.preparation.features
+    sizes = np.max([effect.influence(x) for effect in screened.effects], axis=0)
+    sizes[screened.columns] += 0.1 * sizes.max() * screened.scales
+    order = [n for n in np.argsort(-sizes, kind="stable") if sizes[n] > 0]
+    return list(dict.fromkeys(covariate_of(features[n]) for n in order))[:MAX_SHOWN]
+
+
+def shuffled_advice(
+    inputs: Inputs, choose: Chooser, x: np.ndarray, names: list[str], rng: np.random.Generator
+) -> np.ndarray:
+    """[names, people] the advice when each covariate in turn is swapped between people."""
+    covariates = np.array([covariate_of(each) for each in inputs.preparation.features], object)
+    advice, changed = np.empty((len(names), x.shape[1]), int), x.copy()
+    for n, name in enumerate(names):
+        rows = covariates == name
+        changed[rows] = x[rows][:, rng.permutation(x.shape[1])]
+        advice[n], changed[rows] = choose(changed), x[rows]
+    return advice
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A few questions on the covariates' own scales that give nearly the rule's advice."""
+
+    inputs: Inputs
+    features: list[Feature]
+    model: DecisionTreeClassifier
+
+    @classmethod
+    def mimic(cls, inputs: Inputs, choose: Chooser, people: People, count: int) -> "Tree":
+        people = people.take(np.arange(0, count, -(-count // MAX_PEOPLE)))
+        x = inputs(people)
+        names, advice = leading(inputs, choose, x), choose(x)
+        features = inputs.preparation.features
+        features = [each for each in features if covariate_of(each) in names] or features[:1]
+        ranked = np.sort(choose.function(x), axis=1)
+        stakes = ranked[:, -1] - ranked[:, -2]  # a wrong answer costs more where the rule is sure
+        leaf = max(SMALLEST_GROUP, len(advice) // 50)
+        model = DecisionTreeClassifier(
+            max_depth=DEPTH, min_samples_leaf=leaf, min_impurity_decrease=0.002, random_state=0
+        )
+        tree = cls(inputs, features, model)
+        model.fit(tree._raw(people), advice, sample_weight=stakes + 0.1 * stakes.mean() + 1e-9)
+        return tree
+
+    def __call__(self, people: People) -> np.ndarray:
+        return self.model.predict(self._raw(people))
+
+    def leaves(self) -> list[dict[str, Any]]:
+        """Each with its `conditions`, its `arm`'s number and its `share` of people."""
+        return list(self._walk(0, {}))
+
+    def _raw(self, people: People) -> np.ndarray:
+        """[people, features], centred so that the tree's 32 bits are enough."""
+        columns = self.inputs.columns(people)
+        raw = [each.raw(columns).clip(each.low, each.high) - each.median for each in self.features]
+        return np.column_stack(raw) / [each.high - each.low for each in self.features]
+
+    def _arms(self, node: int) -> set[int]:
+        tree = self.model.tree_
+        if tree.children_left[node] < 0:
+            return {int(self.model.classes_[tree.value[node].argmax()])}
+        return self._arms(tree.children_left[node]) | self._arms(tree.children_right[node])
+
+    def _walk(self, node: int, path: dict[int, dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        tree, arms = self.model.tree_, self._arms(node)
+        if len(arms) == 1:
+            share = tree.n_node_samples[node] / tree.n_node_samples[0]
+            yield {"conditions": list(path.values()), "arm": arms.pop(), "share": float(share)}
+            return
+        n = tree.feature[node]
+        feature = self.features[n]
+        cut = float(tree.threshold[node] * (feature.high - feature.low) + feature.median)
+        unbounded = {"column": feature.column, "level": feature.level, "above": None, "up_to": None}
+        so_far = path.get(n, unbounded)
+        yield from self._walk(tree.children_left[node], path | {n: so_far | {"up_to": cut}})
+        yield from self._walk(tree.children_right[node], path | {n: so_far | {"above": cut}})

@@ -1,0 +1,193 @@
+"""Learn a treatment rule from a table, and judge it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.choices import require_names, require_range
+from spatial_dtr.ddrowl import arms
+from spatial_dtr.ddrowl.cleaning import Cleaning, as_table
+from spatial_dtr.ddrowl.estimator import DDROWL, as_policy
+from spatial_dtr.ddrowl.explanations import Tree, leading
+from spatial_dtr.ddrowl.fitting import Fitted, cap_threshold, fit_rule, fold_count
+from spatial_dtr.ddrowl.holdout import hold_out
+from spatial_dtr.ddrowl.nuisance import floored
+from spatial_dtr.ddrowl.policies import Cap, advantage, advice
+from spatial_dtr.ddrowl.result import Rule
+from spatial_dtr.ddrowl.study import Study, read_people, read_study, require_one_row_each
+from spatial_dtr.ddrowl.training import CANDIDATES
+from spatial_dtr.errors import InputError, some
+from spatial_dtr.inputs.columns import proportions
+from spatial_dtr.inputs.lookup import refuse, require_column
+from spatial_dtr.progress import Progress, silent
+
+MAX_REPEATS = 100
+SUSPICIOUS = 0.97  # an outcome explained this well suggests a covariate that was measured with it
+
+
+def learn_rule(
+    table: pd.DataFrame,
+    treatment: str,
+    outcome: str,
+    *,
+    covariates: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+    propensity: float | str | Sequence[float] | Sequence[str] | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    synthetic: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> Rule:
+    """Learn who should get which arm, from one row for each person.
+
+    `covariates` must be known before treatment, and default to every other column, less ids and
+    `exclude`. `propensity` is a trial's known chance: a number or a column, or one for each arm.
+    The value is cross-validated `repeats` times. `options` are the parameters of `DDROWL`.
+    """
+    started = time.perf_counter()
+    settings = DDROWL(random_state=seed, **options)
+    settings.check_options()
+    require_range("repeats", repeats, 1, MAX_REPEATS)
+    table = as_table(table)
+    notes = list(table.attrs.get("notes", ()))
+    roles = require_column(table, treatment), require_column(table, outcome)
+    chances, chance_columns = _given_chances(table, propensity, notes)
+    names = _covariates(table, covariates, exclude, [*roles, *chance_columns])
+    cleaning = Cleaning.of(table, settings.missing_codes, settings.ranges)
+    study, rows = read_study(table, roles, chances, cleaning, settings, notes)
+    others = table.drop(columns=[*roles, *chance_columns])
+    layout, people = read_people(
+        others, names, covariates is not None, settings, cleaning, notes, progress
+    )
+    if layout.id_column:
+        require_one_row_each(table, layout.id_column)
+    study = replace(study, people=people.take(rows))
+
+    rng, done = np.random.default_rng(seed), count()
+    fits = 1 + repeats * fold_count(len(rows))
+
+    def advance() -> None:
+        progress("Learning and judging the rule", next(done), fits)
+
+    advance()
+    fitted = fit_rule(study, settings, rng)
+    advance()
+    x = fitted.inputs(people)
+    fitted = _within_cap(fitted, x, settings.max_treated)
+    shown = leading(fitted.inputs, fitted.choose, x)
+    held = hold_out(study, settings, repeats, shown, rng, advance)
+    policy = as_policy(fitted, layout, study.names)
+    notes += _fit_notes(fitted, study, list(layout.is_number), settings)
+    notes += fitted.inputs.preparation.notes(fitted.inputs.columns(people))
+    description = {
+        "treatment": roles[0],
+        "outcome": roles[1],
+        "covariates": list(policy.layout.is_number),
+        "images": layout.images,
+        "network": settings.network,
+        "method": settings.method,
+        "candidates": dict(
+            zip((each.name for each in CANDIDATES), fitted.candidates.tolist(), strict=True)
+        ),
+        "overlap": _overlap(fitted, study),
+        "seed": seed,
+        "seconds": time.perf_counter() - started,
+    }
+    return Rule(
+        policy,
+        policy.with_ids(advice(study.names, fitted.choose(x), table), table),
+        study,
+        held,
+        Tree.mimic(fitted.inputs, fitted.choose, study.people, len(rows)),
+        shown,
+        settings.max_treated,
+        description,
+        tuple(notes),
+        synthetic,
+    )
+
+
+def _given_chances(table: pd.DataFrame, given: Any, notes: list[str]) -> tuple[Any, list[str]]:
+    """The numbers, and the columns that they came from."""
+    names = np.atleast_1d(given).tolist()
+    if not isinstance(names[0], str):
+        return given, []
+    columns = [require_column(table, name) for name in names]
+    values = [proportions(table, column, notes) for column in columns]
+    for column, each in zip(columns, values, strict=True):
+        refuse(table, column, np.isnan(each), ". Give everyone's propensity.")
+    return values[0] if isinstance(given, str) else np.column_stack(values), columns
+
+
+def _covariates(
+    table: pd.DataFrame, named: Sequence[str] | None, exclude: Sequence[str], roles: list[str]
+) -> list[str]:
+    require_names("covariates", named)
+    require_names("exclude", exclude)
+    chosen = [require_column(table, name) for name in named or ()]
+    if twice := [name for name in roles if [*roles, *chosen].count(name) > 1]:
+        raise InputError(
+            f"{some(twice[:1])} is named twice among the treatment, the outcome, the propensity "
+            "and the covariates. Give each column one part."
+        )
+    barred = {*roles, *(require_column(table, name) for name in exclude)}
+    names = table.columns if named is None else chosen
+    return [name for name in dict.fromkeys(names) if name not in barred]
+
+
+def _within_cap(fitted: Fitted, x: np.ndarray, share: float | None) -> Fitted:
+    """The cap must also hold with the people who get advice but had no outcome."""
+    choose = fitted.choose
+    if share is None or choose.cap is None:
+        return fitted
+    control, threshold = choose.cap
+    needed = cap_threshold(advantage(choose.function(x), control)[1], share)
+    return replace(fitted, choose=replace(choose, cap=Cap(control, max(threshold, needed))))
+
+
+def _overlap(fitted: Fitted, study: Study) -> dict[str, Any]:
+    known, estimated = study.chances, fitted.nuisance.propensity
+    propensity = estimated if known is None else known
+    used = floored(estimated, study.arm) if known is None else known
+    received = np.arange(len(study.arm)), study.arm
+    weights = 1 / used[received]
+    poor = arms.poor_overlap(propensity, study.arm)
+    return {
+        "known": known is not None,
+        "bounded": float(np.mean(used[received] > propensity[received])),
+        "arms": {
+            str(name): {
+                "low": float(np.nanquantile(propensity[:, n], 0.05)),
+                "high": float(np.nanquantile(propensity[:, n], 0.95)),
+                "poor": float(poor[n]),
+                "effective_people": float(
+                    weights[study.arm == n].sum() ** 2 / np.sum(weights[study.arm == n] ** 2)
+                ),
+            }
+            for n, name in enumerate(study.names)
+        },
+    }
+
+
+def _fit_notes(fitted: Fitted, study: Study, offered: list[str], settings: DDROWL) -> list[str]:
+    notes, preparation = [], fitted.inputs.preparation
+    if unused := [name for name in offered if name not in preparation.names]:
+        is_filtered = settings.max_outcome_correlation or settings.max_pair_correlation
+        cause = "too few values or no variation" + (", or by a filter" if is_filtered else "")
+        notes.append(f"Left out for {cause}: {', '.join(unused)}.")
+    outcome = study.sign * study.outcome
+    errors = outcome - fitted.nuisance.expected[np.arange(len(outcome)), study.arm]
+    if errors.var() < (1 - SUSPICIOUS) * outcome.var():
+        sizes = fitted.nuisance.prognostic
+        names = dict.fromkeys(preparation.features[n].column for n in np.flatnonzero(sizes > 0.9))
+        notes.append(
+            f"The covariates all but determine the outcome, through {some(names)}. If any was "
+            "measured after treatment, these results mean nothing: leave it out with --exclude."
+        )
+    return notes

@@ -1,0 +1,145 @@
+"""Covariates as standardised numbers. It is learned on training people, and is the same for all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.errors import InputError
+from spatial_dtr.inputs.columns import SMALLEST_GROUP, UNKNOWN
+
+MAX_LEVELS, MAX_FEATURES = 60, 5000
+SKEWED = 3.0  # a covariate more skewed than this is compressed, much as by a logarithm
+QUANTILE_ROWS = 20_000
+
+Columns = Mapping[str, np.ndarray]  # each [people]: floats, or labels as objects. NaN is missing
+
+
+class Feature(NamedTuple):
+    """A number, with gaps filled by its `median`; or whether a column is at some `level`."""
+
+    column: str
+    level: str | None = None
+    median: float = 0.0
+    spread: float = 0.0  # if above 0, values are compressed beyond this far from the median
+    low: float = 0.0
+    high: float = 1.0
+
+    def raw(self, columns: Columns) -> np.ndarray:
+        """[people] in the user's own units."""
+        values = columns[self.column]
+        if self.level is None:
+            return np.where(np.isnan(values), self.median, values)
+        return 1.0 * (pd.isna(values) if self.level == UNKNOWN else values == self.level)
+
+    def tamed(self, columns: Columns) -> np.ndarray:
+        values = self.raw(columns).clip(self.low, self.high) - self.median
+        return np.arcsinh(values / self.spread) if self.spread else values
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    features: list[Feature]
+    means: np.ndarray
+    scales: np.ndarray
+    levels: dict[str, list[str]]  # of each category, those that have enough people to be learned
+
+    @classmethod
+    def learn(cls, columns: Columns) -> Self:
+        features: list[Feature] = []
+        levels = {}
+        for name, values in columns.items():
+            if values.dtype == float:
+                features += _number(name, values)
+            else:
+                levels[name] = common_levels(values)
+                counts = sum(pd.Series(values).fillna(UNKNOWN).isin(levels[name]))
+                is_binary = len(levels[name]) == 2 and len(values) - counts < SMALLEST_GROUP
+                features += [Feature(name, level) for level in levels[name][int(is_binary) :]]
+        if len(features) > MAX_FEATURES:
+            raise InputError(
+                f"The covariates make {len(features):,} inputs, over the limit of "
+                f"{MAX_FEATURES:,}. Name fewer with --covariates."
+            )
+        tamed = (feature.tamed(columns) for feature in features)
+        means, scales = np.reshape([(each.mean(), each.std()) for each in tamed], (-1, 2)).T
+        return cls(features, means, scales, levels).keep(scales > 0)
+
+    def keep(self, kept: np.ndarray) -> Self:
+        features = [feature for feature, keep in zip(self.features, kept, strict=True) if keep]
+        return type(self)(features, self.means[kept], self.scales[kept], self.levels)
+
+    def __call__(self, columns: Columns) -> np.ndarray:
+        """[features, people]"""
+        x = np.empty((len(self.features), len(next(iter(columns.values())))), np.float32)
+        for n, feature in enumerate(self.features):
+            x[n] = (feature.tamed(columns) - self.means[n]) / self.scales[n]
+        return x
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that are needed."""
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    def notes(self, columns: Columns) -> list[str]:
+        """How gaps and unfamiliar labels are handled."""
+        notes, gaps = [], {name: pd.isna(columns[name]).sum() for name in self.names}
+        if listed := [f"{name} ({count:,})" for name, count in gaps.items() if count]:
+            notes.append(
+                f"Some people lack a value of {', '.join(listed)}. A number takes the median, and "
+                f"being missing is an input of its own where {SMALLEST_GROUP} or more were so."
+            )
+        for name in (name for name in self.names if name in self.levels):
+            if others := (~pd.Series(columns[name]).dropna().isin(self.levels[name])).sum():
+                notes.append(
+                    f"{name} is rare or new for {others:,} people, who count as one group."
+                )
+        return notes
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        features = [Feature(*feature) for feature in data["features"]]
+        return cls(features, np.array(data["means"]), np.array(data["scales"]), data["levels"])
+
+
+def common_levels(values: np.ndarray) -> list[str]:
+    """The commonest first."""
+    counts = pd.Series(values, dtype=object).fillna(UNKNOWN).value_counts().sort_index()
+    counts = counts.sort_values(ascending=False, kind="stable")
+    return counts.index[counts >= SMALLEST_GROUP][:MAX_LEVELS].tolist()
+
+
+def is_free_text(values: np.ndarray) -> bool:
+    """Whether most labels are too rare to learn from, as names, dates and remarks are."""
+    known = pd.Series(values, dtype=object).dropna()
+    return known.nunique() > SMALLEST_GROUP and known.isin(common_levels(values)).mean() < 0.5
+
+
+def uncorrelated(
+    x: np.ndarray, outcome: np.ndarray, with_outcome: float | None, in_pairs: float | None
+) -> np.ndarray:
+    """[features] which pass the two correlation filters. Of a pair, the earlier is kept."""
+    kept = np.ones(len(x), bool)
+    if with_outcome is not None:
+        kept = np.abs(x @ (outcome - outcome.mean())) <= with_outcome * len(outcome) * outcome.std()
+    if in_pairs is not None:
+        close = np.abs(x @ x.T) > in_pairs * len(outcome)
+        for n in range(len(x)):
+            kept[n] &= not (close[n, :n] & kept[:n]).any()
+    return kept
+
+
+def _number(name: str, values: np.ndarray) -> list[Feature]:
+    known = values[~np.isnan(values)]
+    gaps = [Feature(name, UNKNOWN)] if len(values) - len(known) >= SMALLEST_GROUP else []
+    if len(known) < SMALLEST_GROUP:
+        return []
+    sample = known[:: -(-len(known) // QUANTILE_ROWS)]
+    first, lower, median, upper, last = np.quantile(sample, [0.01, 0.25, 0.5, 0.75, 0.99])
+    margin = (last - first) / 4 or np.inf  # outliers are pulled in, so that none steers a fit
+    low, high = max(known.min(), first - margin), min(known.max(), last + margin)
+    centred = sample.clip(low, high) - sample.clip(low, high).mean()
+    is_skewed = abs(np.mean(centred**2 * centred)) > SKEWED * centred.std() ** 3
+    return [Feature(name, None, median, (upper - lower) * is_skewed, low, high), *gaps]
