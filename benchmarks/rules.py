@@ -1,6 +1,7 @@
 """Treatment rules against forests, on synthetic designs with a known truth.
 
 regret    each learner on each design. Rows are added to --table, and those there are not rerun
+value     bias, cover and false claims of the reported value
 large     time and regret at 100,000 people and 100 covariates
 """
 
@@ -14,9 +15,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from rule_peers import PEERS
+from scipy.special import expit
+from sklearn.dummy import DummyRegressor
 
 import spatial_dtr
-from spatial_dtr.examples.trials import DESIGNS
+from spatial_dtr.examples.trials import DESIGNS, Design
 
 COLUMNS = ["design", "learner", "seed", "regret", "seconds"]
 NEW_PEOPLE = 5000
@@ -62,6 +65,34 @@ def regret(arguments):
         )
 
 
+def value(arguments):
+    """The truth is the value of the rule that is handed out, on 200,000 new people."""
+    confounded = Design(
+        lambda x: 2 * x[0] + x[1] ** 2, lambda x: 0.8 * x[1], 5, lambda x: expit(2 * x[0])
+    )
+    cases = {
+        "wrong propensity": (confounded, {"propensity": 0.5}),
+        "wrong outcome model": (confounded, {"outcome_model": DummyRegressor()}),
+        "no effect": (replace(confounded, contrast=lambda x: 0 * x[0]), {}),
+    }
+    new = confounded.covariates(200_000, np.random.default_rng(0))
+    for name, (design, options) in cases.items():
+        rows = []
+        for seed in range(1, arguments.draws + 1):
+            x, arm, outcome = design.draw(600, seed)
+            table = pd.DataFrame(x).add_prefix("x").assign(arm=arm, y=outcome)
+            rule = spatial_dtr.learn_rule(table, "arm", "y", seed=seed, **options)
+            truth = design.value(new, rule.policy.decide(new).to_numpy())
+            covers = rule.value.low <= truth <= rule.value.high
+            rows.append((rule.value.estimate - truth, covers, rule.shows_gain))
+        errors, covers, claims = np.array(rows).T
+        print(
+            f"{name}: bias {errors.mean():.3f} (error {errors.std() / len(errors) ** 0.5:.3f}), "
+            f"cover {covers.mean():.0%}, claims a gain in {claims.mean():.0%}",
+            flush=True,
+        )
+
+
 def large(arguments):
     design = replace(DESIGNS[arguments.design], columns=100)
     for learner in arguments.learners:
@@ -71,7 +102,7 @@ def large(arguments):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (regret, large)}
+    studies = {study.__name__: study for study in (regret, value, large)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

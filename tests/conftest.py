@@ -41,3 +41,21 @@ def small_clinic():
 @pytest.fixture(scope="session")
 def small_recall(small_clinic):
     return spatial_dtr.learn_recall(small_clinic, weight_draws=8, synthetic=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPATIAL_DTR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def small_trial():
+    return spatial_dtr.demo_trial(600, seed=3)
+
+
+@pytest.fixture(scope="session")
+def small_rule(small_trial):
+    return spatial_dtr.learn_rule(small_trial, "treatment", "score", propensity=0.5, synthetic=True)

@@ -154,3 +154,28 @@ def test_demo_writes_a_plan_that_is_labelled_synthetic(tmp_path):
     assert "SYNTHETIC" in python("-m", "spatial_dtr", "demo", "--out", tmp_path)
     assert pd.read_csv(tmp_path / "plan.csv")["zone_id"].nunique() == 515
     assert "ynthetic" in (tmp_path / "map.html").read_text(encoding="utf-8")
+
+
+def test_rule_then_apply(run, small_trial, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = small_trial[:300].assign(decline=-small_trial["score"]).fillna({"marker": -4})
+    table.to_csv("trial.csv", index=False, sep=";", decimal=",")
+    code, output, _ = run(
+        *("rule", "trial.csv", "--treatment", "Treatment", "--outcome", "decline", "--minimise"),
+        *("--exclude", "score", "--propensity", 0.5, "--max-treated", 0.3),
+        *("--missing-codes", "marker=-4", "--range", "age=18,110", "--out", "rule"),
+    )
+    assert code == 0 and "Lower is better" in output and "drug for 30%" in output
+    summary = json.loads((tmp_path / "rule/summary.json").read_bytes())
+    assert summary["value"]["estimate"] < summary["arms"]["placebo"]["estimate"] < 0
+    assert run("apply", "rule", "trial.csv", "--out", "again.csv")[0] == 0
+    advice = pd.read_csv("rule/recommendations.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), advice)
+    assert table["age"][advice["recommended"] == "drug"].mean() < table["age"].mean() - 2
+
+
+def test_a_missing_extra_is_named(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    command = [sys.executable, "-m", "spatial_dtr", "demo", "rule"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert result.returncode == 2 and 'pip install ".[deep]"' in result.stderr

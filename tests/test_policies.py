@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,22 +12,34 @@ SPATIAL = ["score", "direct", "highest_first", "even", "status_quo", "none"]
 
 
 RECALL = ["score", "fixed"]
+RULE = ["rule", "fixed"]
 
 
 @pytest.fixture(
-    params=[*(("spatial", name) for name in SPATIAL), *(("recall", name) for name in RECALL)],
+    params=[
+        *(("spatial", name) for name in SPATIAL),
+        *(("recall", name) for name in RECALL),
+        *(("rule", name) for name in RULE),
+    ],
     ids="-".join,
 )
 def case(request):
     """A policy, the table that it was learned from, and the column that names each unit."""
     (problem, name), fixture = request.param, request.getfixturevalue
+    if problem == "rule":
+        return (
+            fixture("small_rule").policies[name],
+            fixture("small_trial").set_index("id", drop=False),
+            "id",
+        )
     if problem == "recall":
         return fixture("small_recall").policies[name], fixture("small_clinic"), "patient_id"
     return fixture("small_plan").policies[name], fixture("small_country")[1], "zone_id"
 
 
-def test_the_suite_covers_every_kind(small_plan, small_recall):
+def test_the_suite_covers_every_kind(small_plan, small_recall, small_rule):
     kinds = {small_plan.policies[name].kind for name in SPATIAL}
+    kinds |= {small_rule.policies[name].kind for name in RULE}
     assert kinds | {small_recall.policies[name].kind for name in RECALL} == set(KINDS)
 
 
@@ -44,7 +55,7 @@ def test_deciding_changes_neither_the_table_nor_the_policy(case):
     policy, table, _ = case
     before, first = table.copy(), policy.decide(table)
     expected = first.copy()
-    first.iloc[:] = -1
+    first.iloc[:] = first.iloc[::-1].to_numpy()
     pd.testing.assert_frame_equal(table, before)
     pd.testing.assert_series_equal(policy.decide(table), expected)
 
@@ -52,14 +63,16 @@ def test_deciding_changes_neither_the_table_nor_the_policy(case):
 def test_order_of_rows_and_columns_and_extra_columns_do_not_matter(case):
     policy, table, _ = case
     shuffled = table.sample(frac=1, random_state=0).iloc[:, ::-1].assign(remark="x")
-    pd.testing.assert_series_equal(policy.decide(shuffled), policy.decide(table))
+    pd.testing.assert_series_equal(
+        policy.decide(shuffled).sort_index(), policy.decide(table).sort_index()
+    )
 
 
 def test_a_file_gives_the_decision_of_its_table(case, tmp_path):
     policy, table, _ = case
     table.to_csv(tmp_path / "table.csv", index=False, sep=";", decimal=",")
     from_file = policy.decide(spatial_dtr.read_table(tmp_path / "table.csv"))
-    np.testing.assert_allclose(from_file, policy.decide(table), atol=1e-7)
+    assert from_file.tolist() == pytest.approx(policy.decide(table).tolist(), abs=1e-7)
 
 
 @pytest.mark.parametrize("name", ["folder", "file.json"])
@@ -85,7 +98,8 @@ def test_a_file_from_elsewhere_is_refused(case, tmp_path, change, cause):
 
 def test_an_unusable_table_is_refused_with_the_cause(case):
     policy, table, unit = case
-    with pytest.raises(spatial_dtr.InputError, match=unit):
-        policy.decide(table.drop(columns=unit))
+    if needed := {"rule-learned": "age", "rule-fixed": None}.get(policy.kind, unit):
+        with pytest.raises(spatial_dtr.InputError, match=needed):
+            policy.decide(table.drop(columns=needed))
     with pytest.raises(spatial_dtr.InputError, match="no rows"):
         policy.decide(table.iloc[:0])

@@ -44,7 +44,7 @@ class DecisionFunction:
         return np.tensordot(self.shares, preferences(self.ensemble, inputs, screened), 1)
 
     def to_data(self) -> dict[str, Any]:
-        state = self.ensemble.state_dict()
+        state = _learned(self.ensemble)
         return {
             **vars(self.screened),
             "effects": [vars(effect) for effect in self.screened.effects],
@@ -56,8 +56,8 @@ class DecisionFunction:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         ensemble = Ensemble(*data["network"])
-        state = {name: torch.tensor(data["parameters"][name]) for name in ensemble.state_dict()}
-        ensemble.load_state_dict(state)
+        state = {name: torch.tensor(data["parameters"][name]) for name in _learned(ensemble)}
+        ensemble.load_state_dict(ensemble.state_dict() | state)
         screened = Screened(
             [Expansion.from_data(effect) for effect in data["effects"]],
             np.array(data["prices"]),
@@ -66,6 +66,11 @@ class DecisionFunction:
             np.array(data["scales"]),
         )
         return cls(screened, ensemble.to(device()), np.array(data["shares"]))
+
+
+def _learned(ensemble: Ensemble) -> dict[str, torch.Tensor]:
+    """Its state, less the fixed bounds of GPyTorch's constraints."""
+    return {name: each for name, each in ensemble.state_dict().items() if "constraint" not in name}
 
 
 def as_tensor(values: Any) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """One fit of a rule, from preparation to threshold, on one set of people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,15 @@ class Fitted:
         propensity = _propensity(study, estimated, self.arm)
         return arm_scores(study.arm, study.sign * study.outcome, propensity, expected), propensity
 
+    def within_cap(self, x: np.ndarray) -> "Fitted":
+        """With the threshold raised, if need be, until the cap holds for these people too."""
+        function, cap = self.choose.function, self.choose.cap
+        if cap is None:
+            return self
+        needed = cap_threshold(advantage(function(x), cap.control)[1], cap.share)
+        raised = cap._replace(threshold=max(cap.threshold, needed))
+        return replace(self, choose=Chooser(function, raised))
+
 
 def fold_count(people: int) -> int:
     return 5 if people < MANY_PEOPLE else 2
@@ -52,7 +61,7 @@ def fit_rule(study: Study, settings: Any, rng: np.random.Generator) -> Fitted:
     share, control = settings.max_treated, study.control
     limit = None if share is None or control is None else (control, share)
     function, candidates = learn(problem, limit, rng)
-    cap = limit and _cap(function(x), function.screened.prices.any(), *limit)
+    cap = limit and _cap(function(x), bool(function.screened.prices.any()), *limit)
     return Fitted(inputs, Chooser(function, cap), nuisance, candidates, study.arm)
 
 
@@ -93,4 +102,4 @@ def cap_threshold(gains: np.ndarray, share: float) -> float:
 def _cap(preference: np.ndarray, is_priced: bool, control: int, share: float) -> Cap:
     """Where treatment bore a price, every place is worth filling."""
     threshold = cap_threshold(advantage(preference, control)[1], share)
-    return Cap(control, threshold if is_priced else max(threshold, 0))
+    return Cap(control, share, threshold if is_priced else max(threshold, 0))

@@ -55,8 +55,8 @@ def _judge(
     training: Study, test: Study, settings: Any, covariates: list[str], rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
     fitted = fit_rule(training, settings, rng)
-    inputs, choose, people = fitted.inputs, fitted.choose, len(test.arm)
-    x = inputs(test.people)
+    x = fitted.inputs(test.people)
+    inputs, choose, people = fitted.inputs, fitted.within_cap(x).choose, len(test.arm)
     scores, propensity = fitted.scores(test, x)
     best, gain = advantage(choose.function(x), test.control or 0)
     rank = (np.argsort(np.lexsort((rng.random(people), -gain))) + 0.5) / people

@@ -14,10 +14,10 @@ from spatial_dtr.ddrowl import arms
 from spatial_dtr.ddrowl.cleaning import Cleaning, as_table
 from spatial_dtr.ddrowl.estimator import DDROWL, as_policy
 from spatial_dtr.ddrowl.explanations import Tree, leading
-from spatial_dtr.ddrowl.fitting import Fitted, cap_threshold, fit_rule, fold_count
+from spatial_dtr.ddrowl.fitting import Fitted, fit_rule, fold_count
 from spatial_dtr.ddrowl.holdout import hold_out
 from spatial_dtr.ddrowl.nuisance import floored
-from spatial_dtr.ddrowl.policies import Cap, advantage, advice
+from spatial_dtr.ddrowl.policies import advice
 from spatial_dtr.ddrowl.result import Rule
 from spatial_dtr.ddrowl.study import Study, read_people, read_study, require_one_row_each
 from spatial_dtr.ddrowl.training import CANDIDATES
@@ -79,7 +79,7 @@ def learn_rule(
     fitted = fit_rule(study, settings, rng)
     advance()
     x = fitted.inputs(people)
-    fitted = _within_cap(fitted, x, settings.max_treated)
+    fitted = fitted.within_cap(x)  # with those who get advice but had no outcome
     shown = leading(fitted.inputs, fitted.choose, x)
     held = hold_out(study, settings, repeats, shown, rng, advance)
     policy = as_policy(fitted, layout, study.names)
@@ -139,16 +139,6 @@ def _covariates(
     barred = {*roles, *(require_column(table, name) for name in exclude)}
     names = table.columns if named is None else chosen
     return [name for name in dict.fromkeys(names) if name not in barred]
-
-
-def _within_cap(fitted: Fitted, x: np.ndarray, share: float | None) -> Fitted:
-    """The cap must also hold with the people who get advice but had no outcome."""
-    choose = fitted.choose
-    if share is None or choose.cap is None:
-        return fitted
-    control, threshold = choose.cap
-    needed = cap_threshold(advantage(choose.function(x), control)[1], share)
-    return replace(fitted, choose=replace(choose, cap=Cap(control, max(threshold, needed))))
 
 
 def _overlap(fitted: Fitted, study: Study) -> dict[str, Any]:

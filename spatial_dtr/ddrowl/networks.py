@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 Network = Literal["mlp", "dkl"]
 
+ACTIVE_INPUTS = 2  # the screen zeroes most inputs, so the first layer starts as if it had these
+
 
 class Layers(nn.Module):
     """A feed-forward network for each member."""
@@ -16,7 +18,8 @@ class Layers(nn.Module):
         super().__init__()
         pairs = list(pairwise(sizes))
         self.weights = nn.ParameterList(
-            torch.randn(members, a, b, generator=generator) / a**0.5 for a, b in pairs
+            torch.randn(members, a, b, generator=generator) / (a if n else ACTIVE_INPUTS) ** 0.5
+            for n, (a, b) in enumerate(pairs)
         )
         self.biases = nn.ParameterList(
             0.5 * torch.randn(members, 1, b, generator=generator) * (n + 1 < len(pairs))

@@ -19,6 +19,7 @@ class Cap(NamedTuple):
     """Treat only those whose best treatment is preferred to `control` by more than `threshold`."""
 
     control: int
+    share: float
     threshold: float
 
 
@@ -99,7 +100,13 @@ class RulePolicy(_ByPerson):
     def decide(self, table: pd.DataFrame) -> pd.Series:
         table, notes = as_table(table), list[str]()
         people = self.layout.read(table, notes)
-        actions = advice(self.names, self.choose(self.inputs(people)), table)
+        arms, cap = self.choose(self.inputs(people)), self.choose.cap
+        if cap and (treated := np.mean(arms != cap.control)) > cap.share + 1e-9:
+            notes.append(
+                f"{treated:.1%} of these people are advised treatment. The threshold was set "
+                f"for at most {cap.share:.1%} of the people that it was learned from."
+            )
+        actions = advice(self.names, arms, table)
         actions.attrs = {
             "notes": (*notes, *self.inputs.preparation.notes(self.inputs.columns(people)))
         }

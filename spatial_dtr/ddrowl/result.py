@@ -60,8 +60,7 @@ class Rule:
         """
         if self.max_treated is None:
             return self.gains
-        scores, treated = self.held.scores, self.held.advised != self.study.control
-        share = max(self.max_treated, treated.mean())
+        scores, share = self.held.scores, self.max_treated
         by_lot = share * scores + (1 - share) * scores[..., [self.study.control or 0]]
         return {
             name: mean_value(self._scores - by_lot[..., n])

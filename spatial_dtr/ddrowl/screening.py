@@ -4,6 +4,7 @@ It screens the networks' inputs, and is the default model of outcomes and of pro
 """
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +64,7 @@ class Screen:
         self.weights = np.ones(x.shape[1]) if weights is None else weights / weights.mean()
         self.root = np.sqrt(self.weights).astype(np.float32)
         self.scanner = Scanner(x, self.ranges, self.weights)
-        self.centres = self._mean(x)
+        self.centres = self.mean(x)
         self.centred = (x - self.centres[:, None]) * self.root
         self.spectrum, self.directions = _principal_directions(self.centred)
 
@@ -79,7 +80,7 @@ class Screen:
         if favoured is not None:
             chances = (chances + (favoured + chances) / (favoured.sum() + 1)) / 2
         pool = _Pool(self, y)
-        residual, chosen, state = pool.response, [], None
+        residual, chosen, state = pool.response, list[Term](), None
         for fineness in range(MAX_ROUNDS):
             pool.add(self.scanner.propose(residual / self.root, chosen, fineness))
             selection = Selection(pool.terms, *pool.products(), self.spectrum, chances, people)
@@ -95,7 +96,7 @@ class Screen:
             residual = pool.residual(mode)
         return pool.expansion(selection.average(SWEEPS, rng))
 
-    def _mean(self, values: np.ndarray) -> np.ndarray:
+    def mean(self, values: np.ndarray) -> np.ndarray:
         return values @ (self.weights / len(self.weights)).astype(values.dtype)
 
 
@@ -103,12 +104,12 @@ class _Pool:
     """The terms proposed so far, as weighted, standardised rows."""
 
     def __init__(self, screen: Screen, y: np.ndarray) -> None:
-        self.screen, self.level = screen, float(screen._mean(y))
-        self.unit = float(np.sqrt(screen._mean((y - self.level) ** 2))) or 1.0
+        self.screen, self.level = screen, float(screen.mean(y))
+        self.unit = float(np.sqrt(screen.mean((y - self.level) ** 2))) or 1.0
         self.response = (y - self.level) / self.unit * screen.root
         self.terms: list[Term] = []
         self.seen: set[Term] = set()
-        self.rows = np.empty((0, len(y)))
+        self.blocks: list[np.ndarray] = []  # each [terms, people]
         self.means, self.scales = np.empty(0), np.empty(0)
         self.gram = np.empty((0, 0))
         self.projected = np.empty((len(screen.spectrum), 0))
@@ -120,7 +121,7 @@ class _Pool:
         if not new:
             return
         rows = np.array([evaluate(term, screen.x, screen.ranges) for term in new], float)
-        means = screen._mean(rows)
+        means = screen.mean(rows)
         rows -= means[:, None]
         rows *= screen.root
         sizes = np.einsum("ij,ij->i", rows, rows)
@@ -128,26 +129,27 @@ class _Pool:
         usable = sizes > (SMALLEST_SIDE - 1) * peaks**2
         usable[0] |= not self.terms  # the pool is never empty
         scales = np.sqrt(sizes[usable] / rows.shape[1]) + 1e-6
-        rows = rows[usable] / scales[:, None]
+        rows = rows if usable.all() else rows[usable]
+        rows /= scales[:, None]
         self.terms += [term for term, keep in zip(new, usable, strict=True) if keep]
         self.means = np.append(self.means, means[usable])
         self.scales = np.append(self.scales, scales)
-        across = self.rows @ rows.T
+        across = np.vstack([np.empty((0, len(rows))), *(block @ rows.T for block in self.blocks)])
         self.gram = np.block([[self.gram, across], [across.T, rows @ rows.T]])
         self.projected = np.hstack([self.projected, self._project(rows)])
-        self.rows = np.concatenate([self.rows, rows])
+        self.blocks.append(rows)
 
     def products(self) -> tuple[np.ndarray, np.ndarray]:
         """The Gram matrix and the projections, with the response last."""
-        fit = self.rows @ self.response
+        fit = np.concatenate([block @ self.response for block in self.blocks])
         gram = np.block([[self.gram, fit[:, None]], [fit, self.response @ self.response]])
         return gram, np.hstack([self.projected, self._project(self.response[None])])
 
     def residual(self, estimate: Estimate) -> np.ndarray:
-        used = np.flatnonzero(estimate.coefficients)
         slopes = (self.screen.directions @ estimate.dense).astype(np.float32)
-        fitted = estimate.coefficients[used] @ self.rows[used] + slopes @ self.screen.centred
-        return self.response - fitted
+        terms = zip(estimate.coefficients, chain(*self.blocks), strict=True)
+        fitted = sum(coefficient * row for coefficient, row in terms if coefficient)
+        return self.response - fitted - slopes @ self.screen.centred
 
     def expansion(self, estimate: Estimate) -> Expansion:
         screen, kept = self.screen, np.flatnonzero(estimate.inclusion > NEGLIGIBLE)

@@ -23,6 +23,9 @@ _NOVELTY = (
 )
 
 
+_ROUNDING = 1e-4  # the least share of variance that is trusted, as covariates have 32 bits
+
+
 class Estimate(NamedTuple):
     coefficients: np.ndarray  # [terms]
     dense: np.ndarray  # [directions]
@@ -56,7 +59,7 @@ class Selection:
             [_ODDS_BY_FACTORS[len(t)] * np.prod([f.prior(len(t) == 1) for f in t]) for t in pool]
         )
         self.chosen: list[int] = []
-        self.ridge, self.slab = 0, 0.1
+        self.ridge, self.slab = 0, min(0.1, 1 / (_ROUNDING * people))
         self._whitened: dict[int, np.ndarray] = {}
 
     def climb(self) -> Estimate:
@@ -71,7 +74,8 @@ class Selection:
                 self._replace(None, None)
             self.ridge = int(self._ridge_evidence().argmax())
             coefficients, noise = self._coefficients()
-            self.slab = max(0.05, coefficients @ coefficients / noise / max(len(self.chosen), 1))
+            size = coefficients @ coefficients / noise / max(len(self.chosen), 1)
+            self.slab = min(max(0.05, size), 1 / (_ROUNDING * self.people))
             if before == (sorted(self.chosen), self.ridge):
                 break
         return Estimate(coefficients, self._dense(coefficients), 1.0 * (coefficients != 0))
@@ -132,7 +136,7 @@ class Selection:
         gram, coefficients = self._gram(), np.zeros(len(self.odds))
         coefficients[self.chosen] = self._solve(gram, self.chosen)[:, -1]
         left = gram[-1, -1] - coefficients @ gram[-1, :-1]
-        return coefficients, max(left / self.people, 1e-4)
+        return coefficients, max(left / self.people, _ROUNDING)
 
     def _dense(self, coefficients: np.ndarray) -> np.ndarray:
         return self.absorbed[self.ridge] * (self.projected @ np.append(-coefficients, 1))
@@ -141,6 +145,6 @@ class Selection:
         used = [*self.chosen, -1]
         projected = self.projected[:, used]
         grams = self.gram[np.ix_(used, used)] - (projected.T * self.absorbed[:, None]) @ projected
-        padding = np.diag([*np.full(len(self.chosen), 1 / self.slab), 1e-4 * self.people])
+        padding = np.diag([*np.full(len(self.chosen), 1 / self.slab), _ROUNDING * self.people])
         roots = np.log(np.linalg.cholesky(grams + padding).diagonal(axis1=1, axis2=2))
         return self.ridge_prior - roots[:, :-1].sum(axis=1) - self.people * roots[:, -1]

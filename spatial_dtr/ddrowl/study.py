@@ -41,6 +41,7 @@ class Layout:
     id_column: str | None = None
     images: str | None = None
     scans: dict[str, Any] | None = None
+    weights_hash: str | None = None
 
     def read(self, table: pd.DataFrame, notes: list[str]) -> People:
         columns = {
@@ -57,11 +58,16 @@ class Layout:
         from spatial_dtr.ddrowl.imaging.features import ScanOptions, scan_features
 
         options = ScanOptions(**self.scans or {})
+        if _weights_hash(options.weights) != self.weights_hash:
+            raise InputError(
+                f"The weights {options.weights} have changed since this rule was learned. "
+                "Put the earlier ones back, or learn the rule again."
+            )
         return scan_features(scan_paths(table, self.images), options, notes, progress)
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        return cls(**data | {"cleaning": Cleaning(**data["cleaning"])})
+        return replace(cls(**data), cleaning=Cleaning(**data["cleaning"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,15 +131,22 @@ def read_people(
         cleaning,
         ids[0] if ids else None,
         images,
-        _settled_scans(table, images, settings.scans) if images else None,
+        *(_settled_scans(table, images, settings.scans) if images else (None, None)),
     )
     return layout, People(columns, layout.read_scans(table, notes, progress))
 
 
-def _settled_scans(table: pd.DataFrame, column: str, options: Any) -> dict[str, Any]:
+def _settled_scans(table: pd.DataFrame, column: str, options: Any) -> tuple[dict[str, Any], str]:
     from spatial_dtr.ddrowl.imaging.features import ScanOptions, settle
 
-    return asdict(settle(options or ScanOptions(), scan_paths(table, column)))
+    options = settle(options or ScanOptions(), scan_paths(table, column))
+    return asdict(options), _weights_hash(options.weights)
+
+
+def _weights_hash(name: str) -> str:
+    from spatial_dtr.ddrowl.imaging.weights import digest, find_weights
+
+    return digest(find_weights(name))
 
 
 def read_study(

@@ -13,7 +13,8 @@ from spatial_dtr.ddrowl.networks import Ensemble, Network, weighted_loss
 from spatial_dtr.ddrowl.scores import effects_on, folds, screen_effects
 from spatial_dtr.ddrowl.screening import Expansion, Screen
 
-MAX_INPUTS, MIN_INPUTS = 12, 3
+MAX_INPUTS = 12
+TUNING_FOLDS = 4
 SEEDS = 4  # members of the final ensemble, for each candidate
 LEARNING_RATE = 0.03
 SCREEN_PRIOR = 1.0  # the pull, in units of the log likelihood, towards the first candidate
@@ -46,9 +47,6 @@ class Effort(NamedTuple):
         if people <= 5000:
             return cls(8, 16, 200, 256)
         return cls(4, 24, 400, 512) if people <= 20_000 else cls(1, 32, 1000, 512)
-
-
-TUNING_FOLDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +132,9 @@ class _Batch:
         self.network = problem.network
 
     def train(self, effort: Effort, rng: np.random.Generator) -> Ensemble:
-        (count, people, inputs), arms = self.inputs.shape, self.costs.shape[-1]
+        (count, people, columns), arms = self.inputs.shape, self.costs.shape[-1]
         seed = int(rng.integers(2**31))
-        ensemble = Ensemble(self.network, count, inputs, effort.width, arms, seed).to(device())
+        ensemble = Ensemble(self.network, count, columns, effort.width, arms, seed).to(device())
         ensemble.uses_screen[:, 0, 0] = as_tensor([each.uses_screen for each in self.members])
         penalties = as_tensor([each.penalty or 0 for each in self.members])
         ensemble.uses_network[:, 0, 0] = penalties > 0

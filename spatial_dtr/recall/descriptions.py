@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.compute import Array, compiled, double_precision
+from spatial_dtr.inputs.columns import SMALLEST_GROUP
 from spatial_dtr.recall import rollouts
 from spatial_dtr.recall.cohorts import Cohorts
-from spatial_dtr.recall.covariates import SMALLEST_GROUP
 from spatial_dtr.recall.process import Visit, next_visit
 from spatial_dtr.recall.rollouts import COHORT, Cohort, Goal
 from spatial_dtr.recall.rule import Rule

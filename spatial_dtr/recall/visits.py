@@ -9,6 +9,7 @@ import pandas as pd
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns as read
+from spatial_dtr.inputs.columns import SMALLEST_GROUP
 from spatial_dtr.inputs.dates import days
 from spatial_dtr.inputs.lookup import (
     find_column,
@@ -19,7 +20,7 @@ from spatial_dtr.inputs.lookup import (
     source,
     where,
 )
-from spatial_dtr.recall.covariates import SMALLEST_GROUP, Covariate, encode, learn_coding
+from spatial_dtr.recall.covariates import Covariate, encode, learn_coding
 from spatial_dtr.recall.process import Visit
 
 DAYS_IN_A_MONTH = 365.25 / 12

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from spatial_dtr.inputs.columns import SMALLEST_GROUP
 from spatial_dtr.mixing import AIM_ESS, AIM_RHAT
-from spatial_dtr.recall.covariates import SMALLEST_GROUP, Covariate
+from spatial_dtr.recall.covariates import Covariate
 from spatial_dtr.recall.mixture import MAX_LAST_WEIGHT
 from spatial_dtr.recall.result import Recall
 from spatial_dtr.report.numbers import decimals
