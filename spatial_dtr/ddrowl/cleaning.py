@@ -1,6 +1,5 @@
 """A table's columns as numbers or labels, with the user's codes for unknown made missing."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,19 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from spatial_dtr.choices import require_names
 from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.columns import labels, numbers, numbers_or_labels, text_of, texts
-from spatial_dtr.inputs.lookup import find_column, refuse, require_column, source
+from spatial_dtr.inputs.lookup import refuse, require_column, source
 from spatial_dtr.inputs.numerals import with_marks
 
 MAX_PEOPLE, MAX_COLUMNS, MAX_CELLS = 2_000_000, 5000, 120_000_000
 EVERY_COLUMN = "*"
 
-_PERSON = "(patient|pat|pt|subject|subj|usubj|person|participant|record|case|sample|unique|p|s|u)"
-_ID_NAME = re.compile(rf"{_PERSON}?(id|identifier)(num|no|number)?|seqn|mrn")
-_ID_LIKE = re.compile(rf".*(id|code|key)|(row|index|{_PERSON})(no|num|number|names?)?|unnamed0")
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 def as_table(data: Any, name: str = "the table") -> pd.DataFrame:
@@ -28,10 +26,11 @@ def as_table(data: Any, name: str = "the table") -> pd.DataFrame:
     if not isinstance(data, pd.DataFrame):
         if np.ndim(data) != 2:
             raise InputError(f"{name} must be a DataFrame, or an array of people by covariates.")
-        data = pd.DataFrame(np.asarray(data), copy=False).add_prefix("x")
+        data = data.toarray() if issparse(data) else np.asarray(data)
+        data = pd.DataFrame(data, copy=False).add_prefix("x")
     people, columns = data.shape
     table = data.rename(columns=str)
-    table.attrs = {"source": name, **data.attrs}
+    table.attrs = {"source": name, **data.attrs, "unit": "person"}
     if not people:
         raise InputError(f"{source(table)} has no rows.")
     if people > MAX_PEOPLE or columns > MAX_COLUMNS or people * columns > MAX_CELLS:
@@ -42,22 +41,10 @@ def as_table(data: Any, name: str = "the table") -> pd.DataFrame:
     return with_marks(table)
 
 
-def find_ids(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """Those of `names` that only tell people apart, those with an id's own name first."""
-    keys = {name: re.sub(r"[\W_]+", "", name.casefold()) for name in names}
-    named = [name for name in names if _ID_NAME.fullmatch(keys[name])]
-    others = [name for name in names if name not in named]
-    return named + [name for name in others if _counts_people(table, name, keys[name])]
-
-
-def _counts_people(table: pd.DataFrame, name: str, key: str) -> bool:
-    column = table[require_column(table, name)]
-    first = [text_of(cell) for cell in column.iloc[:20]]
-    if not all(map(str.isdecimal, first)) or column.iloc[:500].duplicated().any():
-        return False
-    values = pd.to_numeric(column, errors="coerce")
-    is_serial = values.max() - values.min() < 2 * len(values)
-    return values.is_unique and (is_serial or bool(_ID_LIKE.fullmatch(key)))
+def listed(option: str, values: Any) -> list[Any]:
+    """An option's values, from any sequence, such as a DataFrame's columns."""
+    require_names(option, values)
+    return [] if values is None else np.atleast_1d(np.array(values, object)).tolist()
 
 
 def scan_paths(table: pd.DataFrame, name: str) -> list[Path]:
@@ -78,14 +65,16 @@ class Cleaning:
     @classmethod
     def of(cls, table: pd.DataFrame, codes: Any, ranges: Any) -> "Cleaning":
         """From the user's options, under the table's own headers. A list of codes is for all."""
-        require_names("missing_codes", codes)
-        codes, ranges = codes or {}, ranges or {}
-        codes = codes if isinstance(codes, Mapping) else {EVERY_COLUMN: codes}
+        ranges = ranges or {}
+        if not isinstance(codes, Mapping):
+            codes = {EVERY_COLUMN: listed("missing_codes", codes)}
         for name, (low, high) in ranges.items():
             if not low < high:
                 raise InputError(f"The range of {name} is {low} to {high}. Put the lower first.")
         codes = {
-            name if name == EVERY_COLUMN else require_column(table, name): list(map(text_of, each))
+            name if name == EVERY_COLUMN else require_column(table, name): [
+                text_of(code) for code in np.atleast_1d(np.array(each, object))
+            ]
             for name, each in codes.items()
         }
         limits = np.finfo(float).min, np.finfo(float).max
@@ -95,35 +84,56 @@ class Cleaning:
         }
         return cls(codes, ranges)
 
+    def codes_of(self, name: str) -> list[str]:
+        codes = [*self.codes.get(EVERY_COLUMN, ()), *self.codes.get(name, ())]
+        return [code.casefold() for code in codes]
+
     def read(
         self, table: pd.DataFrame, name: str, notes: list[str], is_number: bool | None = None
     ) -> np.ndarray:
         """[people] floats, or labels as objects. NaN is missing."""
-        codes = [*self.codes.get(EVERY_COLUMN, ()), *self.codes.get(name, ())]
-        column, coded = require_column(table, name), np.zeros(len(table), bool)
-        if codes:
-            coded = labels(table, column).isin([code.casefold() for code in codes]).to_numpy()
+        codes, column = self.codes_of(name), require_column(table, name)
+        cells, coded = table[column], np.zeros(len(table), bool)
+        if is_number is None and isinstance(cells.dtype, pd.CategoricalDtype):
+            is_number = False
+        if codes and not pd.api.types.is_numeric_dtype(cells):
+            coded = _folded(cells).isin(codes).to_numpy()
             table = table[[column]].astype(object).mask(coded[:, None])
-        if is_number is None:
-            is_category = isinstance(table[column].dtype, pd.CategoricalDtype)
-            read = labels if is_category else numbers_or_labels
-            values = read(table, column).to_numpy()
-        else:
-            values = numbers(table, column) if is_number else labels(table, column).to_numpy()
-        if values.dtype == float:
-            low, high = self.ranges.get(name, (-np.inf, np.inf))
-            numeric = (
-                pd.to_numeric(pd.Series(codes, dtype=object), errors="coerce") if codes else []
-            )
-            coded = coded | np.isin(values, numeric) | (values < low) | (values > high)
-            values = np.where(coded, np.nan, values)
-        elif name in self.ranges:
-            raise InputError(f"{source(table)}: {name} has a range, but does not hold numbers.")
+        values = _values(table, column, is_number)
+        if name in self.ranges:
+            if values.dtype != float:
+                raise InputError(f"{source(table)}: {name} has a range, but does not hold numbers.")
+            coded = coded | (values < self.ranges[name][0]) | (values > self.ranges[name][1])
+        if codes:
+            coded = coded | np.isin(as_numbers(values), as_numbers(np.array(codes, object)))
         if coded.any():
             notes.append(f"{name}: {coded.sum():,} values are coded or out of range, so unknown.")
+        return np.where(coded, np.nan, values)
+
+
+def as_numbers(values: np.ndarray) -> np.ndarray:
+    """The number that each label spells, or NaN. True is 1."""
+    if values.dtype == float:
         return values
+    places, distinct = pd.factorize(values, use_na_sentinel=False)
+    plain = [_TRUTHS.get(label, str(label).replace(",", ".")) for label in distinct]
+    return pd.to_numeric(pd.Series(plain), errors="coerce").to_numpy(float)[places]
 
 
-def optional_ids(table: pd.DataFrame, name: str | None) -> dict[str, np.ndarray]:
-    column = find_column(table, name) if name else None
-    return {column: texts(table, column)} if column else {}
+def _folded(cells: pd.Series) -> pd.Series:
+    return cells.astype(str).str.strip().str.casefold()
+
+
+def _values(table: pd.DataFrame, column: str, is_number: bool | None) -> np.ndarray:
+    """True and false are 1 and 0, whether pandas holds them as booleans or as text."""
+    if is_number is False:
+        return labels(table, column).to_numpy(object)
+    try:
+        return numbers(table, column)
+    except InputError:
+        values = labels(table, column)
+        if values.dropna().isin(_TRUTHS).all():
+            return as_numbers(values.to_numpy(object))
+        if is_number:
+            raise
+    return numbers_or_labels(table, column).to_numpy(object)

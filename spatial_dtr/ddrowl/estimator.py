@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from spatial_dtr.choices import require_choice, require_range
-from spatial_dtr.ddrowl.cleaning import Cleaning, as_table
+from spatial_dtr.ddrowl.cleaning import EVERY_COLUMN, Cleaning, as_table
 from spatial_dtr.ddrowl.fitting import Fitted, fit_rule
 from spatial_dtr.ddrowl.networks import Network
 from spatial_dtr.ddrowl.policies import RulePolicy
@@ -64,11 +64,13 @@ class DDROWL(BaseEstimator):
         """`X` holds covariates only. `y` is the outcome, and `propensity` a trial's chances."""
         self.check_options()
         table, notes = as_table(X, "X"), list[str]()
-        study, rows = self._study(table, y, treatment, propensity, notes)
         cleaning = Cleaning.of(table, self.missing_codes, self.ranges)
+        study, rows = self._study(table, y, treatment, propensity, cleaning, notes)
         layout, people = read_people(table, list(table.columns), False, self, cleaning, notes)
         study = replace(study, people=people.take(rows))
         self.fitted_ = fit_rule(study, self, np.random.default_rng(self.random_state))
+        if self.max_treated is not None:  # also among those who had no outcome
+            self.fitted_ = self.fitted_.within_cap(self.fitted_.inputs(people))
         self.policy_ = as_policy(self.fitted_, layout, study.names)
         self.classes_, self.notes_ = pd.Index(study.names).to_numpy(), notes
         self.n_features_in_ = table.shape[1]
@@ -81,7 +83,7 @@ class DDROWL(BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """The preference for each arm [people, arms]; of two arms, for the second [people]."""
         policy = self._policy(X)
-        preference = policy.choose.function(policy.inputs(policy.layout.read(as_table(X), [])))
+        preference = policy.choose.function(policy.inputs(policy.read(as_table(X), [])))
         return preference[:, 1] - preference[:, 0] if len(self.classes_) == 2 else preference
 
     def score(
@@ -89,8 +91,9 @@ class DDROWL(BaseEstimator):
     ) -> float:
         """The doubly robust value on new people, negated under `minimise`: higher is better."""
         policy, table = self._policy(X), as_table(X, "X")
-        study, rows = self._study(table, y, treatment, propensity, [], policy.names)
-        x = policy.inputs(policy.layout.read(table, []).take(rows))
+        cleaning = policy.layout.cleaning
+        study, rows = self._study(table, y, treatment, propensity, cleaning, [], policy.names)
+        x = policy.inputs(policy.read(table, []).take(rows))
         return float(
             self.fitted_.scores(study, x)[0][np.arange(len(rows)), policy.choose(x)].mean()
         )
@@ -116,6 +119,7 @@ class DDROWL(BaseEstimator):
         y: Any,
         treatment: Any,
         propensity: Any,
+        cleaning: Cleaning,
         notes: list[str],
         names: list[Any] | None = None,
     ) -> tuple[Study, np.ndarray]:
@@ -124,7 +128,8 @@ class DDROWL(BaseEstimator):
         given = {"treatment": pd.Series(treatment).array, "y": pd.Series(y).array}
         records = as_table(pd.DataFrame(given, table.index), "the data")
         columns = "treatment", "y"
-        return read_study(records, columns, propensity, Cleaning(), self, notes, names)
+        general = Cleaning({EVERY_COLUMN: cleaning.codes.get(EVERY_COLUMN, ())})
+        return read_study(records, columns, propensity, general, self, notes, names)
 
 
 def as_policy(fitted: Fitted, layout: Layout, names: list[Any]) -> RulePolicy:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from spatial_dtr.ddrowl.policies import SCAN, Chooser, Inputs
-from spatial_dtr.ddrowl.preparation import Feature
+from spatial_dtr.ddrowl.preparation import Columns, Feature
 from spatial_dtr.ddrowl.study import People
 from spatial_dtr.inputs.columns import SMALLEST_GROUP
 
@@ -42,6 +42,11 @@ def shuffled_advice(
     return advice
 
 
+def _is_two_valued(feature: Feature, columns: Columns) -> bool:
+    values = np.append(feature.raw(columns), feature.median)
+    return feature.level is None and bool(np.isin(values, (feature.low, feature.high)).all())
+
+
 @dataclass(frozen=True, eq=False)
 class Tree:
     """A few questions on the covariates' own scales that give nearly the rule's advice."""
@@ -49,10 +54,14 @@ class Tree:
     inputs: Inputs
     features: list[Feature]
     model: DecisionTreeClassifier
+    two_valued: list[bool]  # by feature: it is at its `low` or its `high` for everyone
 
     @classmethod
     def mimic(cls, inputs: Inputs, choose: Chooser, people: People, count: int) -> "Tree":
-        people = people.take(np.arange(0, count, -(-count // MAX_PEOPLE)))
+        columns, people = (
+            inputs.columns(people),
+            people.take(np.arange(0, count, -(-count // MAX_PEOPLE))),
+        )
         x = inputs(people)
         names, advice = leading(inputs, choose, x), choose(x)
         features = inputs.preparation.features
@@ -63,7 +72,8 @@ class Tree:
         model = DecisionTreeClassifier(
             max_depth=DEPTH, min_samples_leaf=leaf, min_impurity_decrease=0.002, random_state=0
         )
-        tree = cls(inputs, features, model)
+        two_valued = [_is_two_valued(each, columns) for each in features]
+        tree = cls(inputs, features, model, two_valued)
         model.fit(tree._raw(people), advice, sample_weight=stakes + 0.1 * stakes.mean() + 1e-9)
         return tree
 
@@ -71,7 +81,11 @@ class Tree:
         return self.model.predict(self._raw(people))
 
     def leaves(self) -> list[dict[str, Any]]:
-        """Each with its `conditions`, its `arm`'s number and its `share` of people."""
+        """Each with its `conditions`, its `arm`'s number and its `share` of people.
+
+        A condition on a number has the `median` that a gap counts as and, where the column has two
+        values only, the one that it `equals`.
+        """
         return list(self._walk(0, {}))
 
     def _raw(self, people: People) -> np.ndarray:
@@ -95,7 +109,12 @@ class Tree:
         n = tree.feature[node]
         feature = self.features[n]
         cut = float(tree.threshold[node] * (feature.high - feature.low) + feature.median)
+        median = float(feature.median) if feature.level is None else None
         unbounded = {"column": feature.column, "level": feature.level, "above": None, "up_to": None}
-        so_far = path.get(n, unbounded)
-        yield from self._walk(tree.children_left[node], path | {n: so_far | {"up_to": cut}})
-        yield from self._walk(tree.children_right[node], path | {n: so_far | {"above": cut}})
+        so_far = path.get(n, unbounded | {"median": median})
+        low, high = (
+            (float(feature.low), float(feature.high)) if self.two_valued[n] else (None, None)
+        )
+        left, right = {"up_to": cut, "equals": low}, {"above": cut, "equals": high}
+        yield from self._walk(tree.children_left[node], path | {n: so_far | left})
+        yield from self._walk(tree.children_right[node], path | {n: so_far | right})

@@ -1,7 +1,7 @@
 """One fit of a rule, from preparation to threshold, on one set of people."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,10 +9,14 @@ from spatial_dtr.ddrowl import arms
 from spatial_dtr.ddrowl.nuisance import Nuisance, cross_fit, floored
 from spatial_dtr.ddrowl.policies import Cap, Chooser, Inputs, advantage
 from spatial_dtr.ddrowl.preparation import Preparation, uncorrelated
-from spatial_dtr.ddrowl.scores import Sample, arm_scores, overlap_weights
+from spatial_dtr.ddrowl.scores import Method, Sample, arm_scores, overlap_weights
 from spatial_dtr.ddrowl.study import Study
 from spatial_dtr.ddrowl.training import Problem, learn
 from spatial_dtr.errors import InputError
+from spatial_dtr.inputs.columns import SMALLEST_GROUP
+
+if TYPE_CHECKING:
+    from spatial_dtr.ddrowl.estimator import DDROWL
 
 MANY_PEOPLE = 10_000  # from here on, half of them fit a model about as well as all
 
@@ -45,8 +49,7 @@ def fold_count(people: int) -> int:
     return 5 if people < MANY_PEOPLE else 2
 
 
-def fit_rule(study: Study, settings: Any, rng: np.random.Generator) -> Fitted:
-    """`settings` is a `DDROWL` estimator."""
+def fit_rule(study: Study, settings: "DDROWL", rng: np.random.Generator) -> Fitted:
     inputs, x = _prepare(study, settings)
     sample = Sample(x, study.arm, study.sign * study.outcome)
     models = settings.propensity_model, settings.outcome_model
@@ -54,7 +57,7 @@ def fit_rule(study: Study, settings: Any, rng: np.random.Generator) -> Fitted:
     culprit = inputs.preparation.features[nuisance.confounding.argmax()].column
     arms.require_overlap(nuisance.propensity, study.arm, study.names, culprit)
     propensity = _propensity(study, nuisance.propensity, study.arm)
-    scores = arm_scores(study.arm, sample.outcome, propensity, nuisance.expected, settings.method)
+    scores = _training_scores(sample, propensity, nuisance, settings.method)
     is_complete = settings.method == "ddrowl" and not np.isnan(propensity).any()
     weights = overlap_weights(propensity) if is_complete else np.ones(len(scores))
     problem = Problem(x, study.arm, scores, weights, nuisance.prognostic, settings.network)
@@ -65,7 +68,18 @@ def fit_rule(study: Study, settings: Any, rng: np.random.Generator) -> Fitted:
     return Fitted(inputs, Chooser(function, cap), nuisance, candidates, study.arm)
 
 
-def _prepare(study: Study, settings: Any) -> tuple[Inputs, np.ndarray]:
+def _training_scores(
+    sample: Sample, propensity: np.ndarray, nuisance: Nuisance, method: Method
+) -> np.ndarray:
+    expected = nuisance.expected
+    if method == "rwl" and np.isnan(propensity).any():
+        # Only the received arm's chance is known, so estimates give the mean over the arms.
+        mean = (nuisance.propensity * expected).sum(axis=1, keepdims=True)
+        expected, method = np.broadcast_to(mean, expected.shape), "ddrowl"
+    return arm_scores(sample.arm, sample.outcome, propensity, expected, method)
+
+
+def _prepare(study: Study, settings: "DDROWL") -> tuple[Inputs, np.ndarray]:
     reduction = None
     if study.people.scans is not None:
         from spatial_dtr.ddrowl.imaging.features import Reduction
@@ -75,7 +89,8 @@ def _prepare(study: Study, settings: Any) -> tuple[Inputs, np.ndarray]:
     preparation = Preparation.learn(columns)
     if not preparation.features:
         raise InputError(
-            "No covariate varies between people, so there is nothing to base a rule on."
+            f"No covariate varies between people and is known for {SMALLEST_GROUP} or more, so "
+            "there is nothing to base a rule on."
         )
     x = preparation(columns)
     limits = settings.max_outcome_correlation, settings.max_pair_correlation

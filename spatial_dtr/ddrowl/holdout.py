@@ -1,7 +1,7 @@
 """Judge the way that a rule is learned, on people whom neither training nor tuning saw."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from spatial_dtr.ddrowl.fitting import fit_rule, fold_count
 from spatial_dtr.ddrowl.policies import advantage
 from spatial_dtr.ddrowl.scores import folds
 from spatial_dtr.ddrowl.study import Study
+from spatial_dtr.errors import InputError
+
+if TYPE_CHECKING:
+    from spatial_dtr.ddrowl.estimator import DDROWL
 
 
 class HeldOut(NamedTuple):
@@ -31,7 +35,7 @@ class HeldOut(NamedTuple):
 
 def hold_out(
     study: Study,
-    settings: Any,
+    settings: "DDROWL",
     repeats: int,
     covariates: list[str],
     rng: np.random.Generator,
@@ -52,9 +56,16 @@ def hold_out(
 
 
 def _judge(
-    training: Study, test: Study, settings: Any, covariates: list[str], rng: np.random.Generator
+    training: Study,
+    test: Study,
+    settings: "DDROWL",
+    covariates: list[str],
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, ...]:
-    fitted = fit_rule(training, settings, rng)
+    try:
+        fitted = fit_rule(training, settings, rng)
+    except InputError as error:
+        raise InputError(f"{error} This is so once some are held out to judge the rule.") from error
     x = fitted.inputs(test.people)
     inputs, choose, people = fitted.inputs, fitted.within_cap(x).choose, len(test.arm)
     scores, propensity = fitted.scores(test, x)

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.choices import require_names, require_range
+from spatial_dtr.choices import require_range
 from spatial_dtr.ddrowl import arms
-from spatial_dtr.ddrowl.cleaning import Cleaning, as_table
+from spatial_dtr.ddrowl.cleaning import Cleaning, as_table, listed
 from spatial_dtr.ddrowl.estimator import DDROWL, as_policy
 from spatial_dtr.ddrowl.explanations import Tree, leading
 from spatial_dtr.ddrowl.fitting import Fitted, fit_rule, fold_count
 from spatial_dtr.ddrowl.holdout import hold_out
+from spatial_dtr.ddrowl.identity import require_one_row_each
 from spatial_dtr.ddrowl.nuisance import floored
 from spatial_dtr.ddrowl.policies import advice
 from spatial_dtr.ddrowl.result import Rule
-from spatial_dtr.ddrowl.study import Study, read_people, read_study, require_one_row_each
+from spatial_dtr.ddrowl.study import Study, read_people, read_study
 from spatial_dtr.ddrowl.training import CANDIDATES
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.columns import proportions
@@ -58,12 +59,12 @@ def learn_rule(
     notes = list(table.attrs.get("notes", ()))
     roles = require_column(table, treatment), require_column(table, outcome)
     chances, chance_columns = _given_chances(table, propensity, notes)
-    names = _covariates(table, covariates, exclude, [*roles, *chance_columns])
+    taken = [*roles, *chance_columns]
+    names = _covariates(table, covariates, exclude, taken)
     cleaning = Cleaning.of(table, settings.missing_codes, settings.ranges)
     study, rows = read_study(table, roles, chances, cleaning, settings, notes)
-    others = table.drop(columns=[*roles, *chance_columns])
     layout, people = read_people(
-        others, names, covariates is not None, settings, cleaning, notes, progress
+        table, names, covariates is not None, settings, cleaning, notes, progress, taken
     )
     if layout.id_column:
         require_one_row_each(table, layout.id_column)
@@ -128,15 +129,13 @@ def _given_chances(table: pd.DataFrame, given: Any, notes: list[str]) -> tuple[A
 def _covariates(
     table: pd.DataFrame, named: Sequence[str] | None, exclude: Sequence[str], roles: list[str]
 ) -> list[str]:
-    require_names("covariates", named)
-    require_names("exclude", exclude)
-    chosen = [require_column(table, name) for name in named or ()]
+    chosen = [require_column(table, name) for name in listed("covariates", named)]
     if twice := [name for name in roles if [*roles, *chosen].count(name) > 1]:
         raise InputError(
             f"{some(twice[:1])} is named twice among the treatment, the outcome, the propensity "
             "and the covariates. Give each column one part."
         )
-    barred = {*roles, *(require_column(table, name) for name in exclude)}
+    barred = {*roles, *(require_column(table, name) for name in listed("exclude", exclude))}
     names = table.columns if named is None else chosen
     return [name for name in dict.fromkeys(names) if name not in barred]
 

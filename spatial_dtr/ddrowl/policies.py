@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.ddrowl.cleaning import as_table, optional_ids
+from spatial_dtr.ddrowl.cleaning import as_table
 from spatial_dtr.ddrowl.decision import DecisionFunction
+from spatial_dtr.ddrowl.identity import optional_ids
 from spatial_dtr.ddrowl.preparation import Columns, Preparation
 from spatial_dtr.ddrowl.study import Layout, People
 from spatial_dtr.policy import Policy
@@ -97,9 +98,13 @@ class RulePolicy(_ByPerson):
     def id_name(self) -> str | None:
         return self.layout.id_column
 
+    def read(self, table: pd.DataFrame, notes: list[str]) -> People:
+        people = self.layout.read(table, notes)
+        return People(self.inputs.preparation.respelled(people.columns), people.scans)
+
     def decide(self, table: pd.DataFrame) -> pd.Series:
         table, notes = as_table(table), list[str]()
-        people = self.layout.read(table, notes)
+        people = self.read(table, notes)
         arms, cap = self.choose(self.inputs(people)), self.choose.cap
         if cap and (treated := np.mean(arms != cap.control)) > cap.share + 1e-9:
             notes.append(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.ddrowl.cleaning import as_numbers
 from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.columns import SMALLEST_GROUP, UNKNOWN
 
@@ -78,6 +79,13 @@ class Preparation:
             x[n] = (feature.tamed(columns) - self.means[n]) / self.scales[n]
         return x
 
+    def respelled(self, columns: Columns) -> Columns:
+        """With labels as they were learned, where pandas has since made 1 or 1.0 of "01"."""
+        return {
+            name: _respelled(values, self.levels[name]) if self.levels.get(name) else values
+            for name, values in columns.items()
+        }
+
     @property
     def names(self) -> list[str]:
         """The columns that are needed."""
@@ -102,6 +110,13 @@ class Preparation:
     def from_data(cls, data: dict[str, Any]) -> Self:
         features = [Feature(*feature) for feature in data["features"]]
         return cls(features, np.array(data["means"]), np.array(data["scales"]), data["levels"])
+
+
+def _respelled(values: np.ndarray, levels: list[str]) -> np.ndarray:
+    by_number = pd.Series(levels, as_numbers(np.array(levels, object)), object)
+    by_number = by_number[by_number.index.notna() & ~by_number.index.duplicated(keep=False)]
+    alike = by_number.reindex(as_numbers(values)).to_numpy(object)
+    return np.where(pd.isna(alike), values, alike)
 
 
 def common_levels(values: np.ndarray) -> list[str]:

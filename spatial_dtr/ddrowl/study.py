@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.choices import require_names
 from spatial_dtr.ddrowl import arms
-from spatial_dtr.ddrowl.cleaning import Cleaning, find_ids, scan_paths
+from spatial_dtr.ddrowl.cleaning import Cleaning, as_numbers, listed, scan_paths
+from spatial_dtr.ddrowl.identity import find_ids
 from spatial_dtr.ddrowl.preparation import Columns, is_free_text
 from spatial_dtr.errors import InputError, some
-from spatial_dtr.inputs.columns import text_of, texts
-from spatial_dtr.inputs.lookup import refuse, require_column, source
+from spatial_dtr.inputs.columns import SMALLEST_GROUP, text_of
+from spatial_dtr.inputs.lookup import require_column, source
 from spatial_dtr.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from spatial_dtr.ddrowl.estimator import DDROWL
 
 FEWEST_PEOPLE = 50
 _EVENTS = ("yes", "y", "true", "oui", "vrai")
@@ -100,32 +103,41 @@ def read_people(
     table: pd.DataFrame,
     names: Sequence[str],
     are_named: bool,
-    settings: Any,
+    settings: "DDROWL",
     cleaning: Cleaning,
     notes: list[str],
     progress: Progress = silent,
+    roles: Sequence[str] = (),
 ) -> tuple[Layout, People]:
-    """`names` are the covariates. Unless the user named them, those that cannot be are left out."""
-    require_names("categorical", settings.categorical)
-    categorical = [require_column(table, name) for name in settings.categorical or ()]
+    """`names` are the covariates. Unless the user named them, those that cannot be are left out.
+
+    `roles` are the columns of the arm, the outcome and the propensity.
+    """
+    codes = [require_column(table, name) for name in listed("categorical", settings.categorical)]
     images = settings.images and require_column(table, settings.images)
     ids = [require_column(table, settings.id_column)] if settings.id_column else []
-    ids += find_ids(table, [name for name in table.columns if name not in (*ids, images)])
+    others = [name for name in table.columns if name not in (*ids, images, *roles)]
+    ids += find_ids(table, others, names if are_named else ())
     if unused := [name for name in names if name in ids]:
         notes.append(f"{some(unused)} only tells people apart, so it is no covariate.")
     columns = {}
     for name in (name for name in names if name not in (*ids, images)):
-        values = cleaning.read(table, name, notes, False if name in categorical else None)
-        if values.dtype == float or not is_free_text(values):
+        values = cleaning.read(table, name, notes, False if name in codes else None)
+        is_text = values.dtype != float
+        strays = _strays(values) if is_text and name not in codes else 0
+        mixed = f" holds text for {strays:,} people and numbers for the rest" if strays else ""
+        problem = f"{name}{mixed or ' has too many different texts for a category'}"
+        if not is_text or not is_free_text(values):
             columns[name] = values
+            notes += [f"{problem}, so it is read as a category."] if mixed else []
         elif are_named:
             raise InputError(
-                f"{source(table)}: {name} has too many different texts for a category. "
-                "Group them, turn them into numbers, or leave the column out."
+                f"{source(table)}: {problem}. Group them, turn them into numbers, or leave the "
+                "column out."
             )
         else:
-            notes.append(f"{name} has too many different texts for a category, so it is left out.")
-            ids += [name] if pd.Series(values).dropna().nunique() == len(table) else []
+            notes.append(f"{problem}, so it is left out.")
+            ids += [name] if not mixed and pd.Series(values).nunique() == len(table) else []
     layout = Layout(
         {name: values.dtype == float for name, values in columns.items()},
         cleaning,
@@ -134,6 +146,13 @@ def read_people(
         *(_settled_scans(table, images, settings.scans) if images else (None, None)),
     )
     return layout, People(columns, layout.read_scans(table, notes, progress))
+
+
+def _strays(values: np.ndarray) -> int:
+    """How many labels are no number, as "<5" is not, where most are."""
+    known = values[~pd.isna(values)]
+    count = int(np.isnan(as_numbers(known)).sum())
+    return count if count < len(known) / 2 else 0
 
 
 def _settled_scans(table: pd.DataFrame, column: str, options: Any) -> tuple[dict[str, Any], str]:
@@ -154,7 +173,7 @@ def read_study(
     columns: tuple[str, str],
     propensity: Any,
     cleaning: Cleaning,
-    settings: Any,
+    settings: "DDROWL",
     notes: list[str],
     learned: list[Any] | None = None,
 ) -> tuple[Study, np.ndarray]:
@@ -163,7 +182,7 @@ def read_study(
     People who only judge a rule may be few, and must be in the arms that it `learned`.
     """
     treatment, outcome_name = columns
-    names, arm = arms.read_arms(table, treatment)
+    names, arm = _arms(table, treatment, cleaning, notes)
     outcome = _outcome(table, outcome_name, cleaning, settings.event, notes)
     rows = np.flatnonzero((arm >= 0) & ~np.isnan(outcome))
     if learned:
@@ -187,6 +206,19 @@ def read_study(
     return study, rows
 
 
+def _arms(
+    table: pd.DataFrame, name: str, cleaning: Cleaning, notes: list[str]
+) -> tuple[list[Any], np.ndarray]:
+    """A code for unknown is no arm, unless there would then be no choice, as with -1 and 1."""
+    if cleaning.codes_of(name):
+        coded: list[str] = []
+        values = Cleaning(cleaning.codes).read(table, name, coded, False)
+        if coded and pd.Series(values).nunique() > 1:
+            table = table[[name]].astype(object).mask(pd.isna(values)[:, None])
+            notes += coded
+    return arms.read_arms(table, name)
+
+
 def _require_outcomes(table: pd.DataFrame, name: str, outcome: np.ndarray) -> None:
     if len(outcome) < FEWEST_PEOPLE:
         raise InputError(
@@ -198,12 +230,11 @@ def _require_outcomes(table: pd.DataFrame, name: str, outcome: np.ndarray) -> No
             f"{source(table)}: {name} is constant, so no arm can do better than another. "
             "Name another outcome."
         )
-
-
-def require_one_row_each(table: pd.DataFrame, column: str) -> None:
-    values = pd.Series(texts(table, column))
-    problem = " again. A rule needs one row for each person: keep the baseline row."
-    refuse(table, column, (values.duplicated() & (values != "")).to_numpy(), problem)
+    if (events := len(outcome) - np.unique(outcome, return_counts=True)[1].max()) < SMALLEST_GROUP:
+        raise InputError(
+            f"{source(table)}: {name} is the same for all but {events} people, and a rule needs at "
+            f"least {SMALLEST_GROUP} who differ. Name a commoner outcome."
+        )
 
 
 def _outcome(
@@ -213,6 +244,8 @@ def _outcome(
     if values.dtype == float:
         return values
     levels = sorted(pd.Series(values).dropna().unique())
+    if event is None and len(levels) > SMALLEST_GROUP:
+        return cleaning.read(table, name, notes, True)  # refuses the first that is no number
     wanted = _EVENTS if event is None else [text_of(event).casefold()]
     events = [each for each in levels if each in wanted]
     if len(levels) > 1 and (len(events) != 1 or (event is None and len(levels) > 2)):

@@ -23,7 +23,7 @@ UNKNOWN = "(missing)"
 _YEAR = re.compile(r"(\d)[, ]?(\d{3})(?:[.,]0*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
 _YEAR_LAST = re.compile(r"(?:\w{1,9}[-/., ]+){2}(\d{4})(?: \d\d?:.*)?")
-_NUMERAL = r"[-+]?[\d.,% ]+|[-+]?inf"
+_NUMERAL = r"(?!\d+\.\d\d?\.\d+$)[-+]?[\d.,% ]+|[-+]?inf"  # 31.1.2020 is a date
 _LOW_PERCENT = 5
 
 

@@ -38,7 +38,7 @@ def row_name(table: pd.DataFrame, position: int) -> str:
     """A row as its owner would look for it: by line in a file, zone id or index label."""
     label = table.index[position]
     if table.index.name == "id":
-        return f"zone {label!r}"
+        return f"{table.attrs.get('unit', 'zone')} {label!r}"
     return f"{'line' if table.index.name == 'line' else 'row'} {label}"
 
 

@@ -44,7 +44,25 @@ def _value_decimals(summary: dict[str, Any]) -> int:
 
 def _leaves(leaves: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """In the tree's order, with cuts that can be read."""
-    return [leaf | {"conditions": list(map(_rounded, leaf["conditions"]))} for leaf in leaves]
+    return [leaf | {"conditions": _conditions(leaf["conditions"])} for leaf in leaves]
+
+
+def _conditions(conditions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Gaps are placed before rounding, since a cut often lies next to the median."""
+    present = {
+        each["column"] for each in conditions if each["level"] == UNKNOWN and each["above"] is None
+    }
+    return [
+        _rounded(each) | {"or_missing": _holds_median(each) and each["column"] not in present}
+        for each in conditions
+    ]
+
+
+def _holds_median(condition: dict[str, Any]) -> bool:
+    median, above, up_to = (condition[key] for key in ("median", "above", "up_to"))
+    if median is None:
+        return False
+    return (above is None or median > above) and (up_to is None or median <= up_to)
 
 
 def _rounded(condition: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import pytest
 import spatial_dtr
 from spatial_dtr import DDROWL, InputError
 from spatial_dtr.ddrowl.arms import known_chances, read_arms
-from spatial_dtr.ddrowl.cleaning import Cleaning, as_table, find_ids
+from spatial_dtr.ddrowl.cleaning import Cleaning, as_table
+from spatial_dtr.ddrowl.identity import find_ids
 from spatial_dtr.ddrowl.preparation import uncorrelated
 
 
@@ -16,6 +17,11 @@ from spatial_dtr.ddrowl.preparation import uncorrelated
     [
         (lambda t: t.assign(treatment="drug"), {}, "one arm only, 'drug'"),
         (lambda t: t.assign(score=t["score"].where(t["treatment"] == "drug")), {}, "one arm only"),
+        (lambda t: t.assign(score=t.index < 3), {}, "same for all but 3 people"),
+        (lambda t: t.assign(treatment=np.nan), {}, "has no arm"),
+        (lambda t: t.drop(columns="id").assign(subject=t.index // 2), {}, "subject is '0' again"),
+        (lambda t: t.set_index("id").assign(age=np.inf), {}, ", person '"),
+        (lambda t: t, {"covariates": pd.Index(["age", "score"])}, "named twice"),
         (lambda t: t.assign(score=3), {}, "score is constant"),
         (lambda t: t.assign(treatment=t["age"] > 70), {}, "no overlap.* age"),
         (lambda t: t.assign(took=t["treatment"] == "drug"), {}, "no overlap.* took"),
@@ -26,6 +32,8 @@ from spatial_dtr.ddrowl.preparation import uncorrelated
         (lambda t: pd.concat([t, t]), {}, "one row for each person"),
         (lambda t: t[:45], {}, "at least 50"),
         (lambda t: t[["treatment", "score", "id"]], {}, "No covariate varies"),
+        (lambda t: t[:60].assign(x=np.arange(60) == 0), {"covariates": ["x"]}, "held out"),
+        (lambda t: t.assign(score=t["score"].where(t.index > 199, "<5")), {}, "0: score is '<5'"),
         (lambda t: t.assign(scan="absent.zip"), {"images": "scan"}, "absent.zip"),
         (lambda t: t.assign(p=1.0), {"propensity": "p"}, "no overlap"),
         (lambda t: t.assign(remark=t["id"] + "!"), {"covariates": ["remark"]}, "too many"),

@@ -70,13 +70,13 @@ def test_the_summary_agrees_with_itself_and_with_the_demo(small_rule, small_tria
 
 
 def test_following_the_printed_tree_gives_nearly_the_rule(small_rule, small_trial):
-    table = small_trial.fillna({"marker": small_trial["marker"].median()})
-    by_hand = pd.Series("", table.index)
+    table, by_hand = small_trial, pd.Series("", small_trial.index)
     for leaf in small_rule.summary()["tree"]["leaves"]:
         inside = np.ones(len(table), bool)
         for condition in leaf["conditions"]:
             limits = condition["above"] or -np.inf, condition["up_to"] or np.inf
-            inside &= table[condition["column"]].between(*limits, inclusive="right")
+            values = table[condition["column"]].fillna(condition["median"])
+            inside &= values.between(*limits, inclusive="right")
         assert inside.mean() == pytest.approx(leaf["share"]) and inside.sum() >= 10
         by_hand[inside] = leaf["arm"]
     assert np.mean(by_hand == small_rule.recommendations["recommended"]) > 0.85

@@ -3,6 +3,7 @@
 import copy
 import re
 import shutil
+from itertools import zip_longest
 
 import pytest
 from markupsafe import Markup
@@ -58,8 +59,8 @@ def with_arms(summary, gains):
 
 
 def leaf(arm, *conditions):
-    keys = "column", "level", "above", "up_to"
-    named = [dict(zip(keys, each, strict=True)) for each in conditions]
+    keys = "column", "level", "above", "up_to", "median", "equals"
+    named = [dict(zip_longest(keys, each)) for each in conditions]
     return {"arm": arm, "share": 0.5, "conditions": named}
 
 
@@ -126,6 +127,10 @@ def test_a_binary_outcome_is_in_percentages(summary):
     ("condition", "said"),
     [
         (("age", None, None, 54.12345), "age is at most 54.12"),
+        (("age", None, 54.12341, None, 54.12342), "age is above 54.12 (or missing)"),
+        (("age", None, None, 54.12341, 54.12342), "age is at most 54.12"),
+        (("smokes", None, 0.5, None, 0.0, 1.0), "smokes is 1"),
+        (("smokes", None, None, 0.5, 0.0, 0.0), "smokes is 0 (or missing)"),
         (("year", None, 2019.5, None), "year is above 2,019.5"),
         (("dose", None, 0.0, 0.00123456), "dose is above 0 but at most 0.001235"),
         (("site", "north", 0.5, None), "site is “north”"),
