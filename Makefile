@@ -21,5 +21,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[deep,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[deep,cluster,dev]"
 	touch $@

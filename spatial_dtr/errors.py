@@ -17,6 +17,10 @@ class InputError(SpatialDtrError, ValueError):
     """The data or the options cannot be used as given."""
 
 
+class InfeasibleError(InputError):
+    """A study's limits cannot all hold."""
+
+
 class ConvergenceError(SpatialDtrError, RuntimeError):
     """A sampler or a solver did not reach an answer that can be trusted."""
 

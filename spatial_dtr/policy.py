@@ -20,6 +20,8 @@ KINDS = {
     "spatial-score": "spatial_dtr.spatial.policies:ScorePolicy",
     "spatial-schedule": "spatial_dtr.spatial.policies:SchedulePolicy",
     "spatial-baseline": "spatial_dtr.spatial.policies:BaselinePolicy",
+    "spatial-campaigns": "spatial_dtr.spatial.studies.policies:CampaignPolicy",
+    "spatial-fixed": "spatial_dtr.spatial.studies.policies:FixedPlan",
     "recall-score": "spatial_dtr.recall.policies:RiskPolicy",
     "recall-fixed": "spatial_dtr.recall.policies:FixedPolicy",
     "rule-learned": "spatial_dtr.ddrowl.policies:RulePolicy",

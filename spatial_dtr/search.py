@@ -8,7 +8,7 @@ objective should use common random numbers, so that it is a fixed function of it
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, stats
@@ -41,7 +41,7 @@ EFFORTS = {"gradient": Effort(24, 2, 4), "published": Effort(100, 200, 0)}
 
 class Objective(NamedTuple):
     value: Callable[[np.ndarray], float]
-    value_and_gradient: Callable[[np.ndarray], tuple[float, np.ndarray]]
+    value_and_gradient: Any  # the same, with the gradient. The published search does without
     low: np.ndarray
     high: np.ndarray
 

@@ -14,7 +14,9 @@ from spatial_dtr.errors import InputError, some
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
 
-PathLike = str | os.PathLike[str]
+_LITTER = ".DS_Store", "Thumbs.db"
+
+PathLike =  str | os.PathLike[str]
 
 
 def write_json(path: Path, data: Mapping[str, Any], indent: int | None = None) -> None:
@@ -71,7 +73,20 @@ def _earlier_results(folder: PathLike, command: str) -> list[str]:
         raise InputError(
             f"{folder} holds the results of `{summary.get('command')}`. Choose another --out."
         )
-    return [entry.name for entry in folder.iterdir() if entry.name in summary.get("files", ())]
+    ours = [entry for entry in folder.iterdir() if entry.name in summary.get("files", ())]
+    for entry in filter(Path.is_dir, ours):
+        _require_untouched(entry)
+    return [entry.name for entry in ours]
+
+
+def _require_untouched(folder: Path) -> None:
+    """A folder inside a result is replaced whole, so it must hold nothing of the user's."""
+    written = read_json(folder / SUMMARY).get("files", ()) if (folder / SUMMARY).exists() else ()
+    if foreign := sorted({entry.name for entry in folder.iterdir()} - {*written, *_LITTER}):
+        raise InputError(
+            f"{folder} would be replaced, but has {some(foreign)}, which spatial-dtr did not "
+            "write. Move that away, or choose another --out."
+        )
 
 
 @contextmanager

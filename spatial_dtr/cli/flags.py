@@ -13,7 +13,8 @@ DATA, LIMITS, MODEL, SEARCH = "Data", "Limits", "Model", "Policy search"
 
 
 RESULT_FILES = {
-    "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc"],
+    "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc", "plan.gpkg"],
+    "scenarios": ["scenarios.csv", "scenarios.xlsx", "zones.csv", "next.csv", "fit.nc", "base"],
     "backtest": ["backtest.csv"],
     "recall": ["recommendations.csv"],
     "rule": ["recommendations.csv"],
@@ -28,14 +29,23 @@ def flag(panel: str, description: str, *names: str, metavar: str | None = None) 
 
 Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR")]
 Seed = Annotated[int, Option(help="Fixes every random number.")]
-PanelFile = Annotated[Path, flag(DATA, "Prevalence and coverage by zone and year.", metavar="FILE")]
+Scheduler = Annotated[
+    str | None, Option(help="Run on the workers of this Dask scheduler.", metavar="ADDRESS")
+]
+StudySeed = Annotated[int | None, Option(help="Fixes every random number. Default: 0.")]
+FitFolder = Annotated[
+    Path | None, flag(MODEL, "Reuse the fit of earlier results on the same data.", metavar="DIR")
+]
+PanelFile = Annotated[
+    Path | None, flag(DATA, "Prevalence and coverage by zone and year.", metavar="FILE")
+]
 ZonesFile = Annotated[Path | None, flag(DATA, "Boundaries, in any GDAL format.", metavar="FILE")]
 NeighboursFile = Annotated[
     Path | None, flag(DATA, "Pairs of zones. Replaces contiguity.", metavar="FILE")
 ]
 Layer = Annotated[str | None, flag(DATA, "The layer of the zones file.", metavar="NAME")]
 IdColumn = Annotated[
-    str, flag(DATA, "The zones' column of ids. Default: id.", "--id", metavar="COLUMN")
+    str | None, flag(DATA, "The zones' column of ids. Default: id.", "--id", metavar="COLUMN")
 ]
 Columns = Annotated[
     list[str] | None,

@@ -47,6 +47,7 @@ def demo(
 
 app.command()(spatial.plan)
 app.command()(spatial.backtest)
+app.command()(spatial.scenarios)
 app.command()(recall.recall)
 app.command()(rule.rule)
 

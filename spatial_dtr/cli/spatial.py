@@ -1,21 +1,30 @@
 """The commands of spatial allocation."""
 
+import shutil
 import time
 from pathlib import Path
 from typing import Annotated, Any
 
+from typer import Argument
+
 import spatial_dtr
 from spatial_dtr.cli import flags, terminal
-from spatial_dtr.cli.flags import DATA, LIMITS, MODEL, SEARCH, flag
+from spatial_dtr.cli.flags import DATA, LIMITS, SEARCH, flag
+
+StudyFile = Annotated[
+    Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")
+]
+UNFINISHED = ".unfinished"
 
 
 def plan(
     out: flags.Out,
-    panel: flags.PanelFile,
+    study: StudyFile = None,
+    panel: flags.PanelFile = None,
     zones: flags.ZonesFile = None,
     neighbours: flags.NeighboursFile = None,
     layer: flags.Layer = None,
-    id_column: flags.IdColumn = "id",
+    id_column: flags.IdColumn = None,
     columns: flags.Columns = None,
     future: Annotated[
         Path | None, flag(DATA, "Covariates for the years planned.", metavar="FILE")
@@ -33,10 +42,7 @@ def plan(
     covariates: flags.Covariates = None,
     net_prior: flags.NetPrior = None,
     max_draws: flags.MaxDraws = None,
-    fit: Annotated[
-        Path | None,
-        flag(MODEL, "Reuse the fit of an earlier plan of the same data.", metavar="DIR"),
-    ] = None,
+    fit: flags.FitFolder = None,
     policy: Annotated[
         str | None, flag(SEARCH, "Which to publish. Default: score.", metavar="score|direct")
     ] = None,
@@ -64,14 +70,21 @@ def plan(
     weight_draws: Annotated[
         int | None, flag(SEARCH, "Posterior draws to repeat the search for. Default: 20.")
     ] = None,
-    seed: flags.Seed = 0,
+    scheduler: flags.Scheduler = None,
+    seed: flags.StudySeed = None,
 ) -> None:
     """Fit a prevalence model, learn a priority score, and share out bed nets."""
     started = time.perf_counter()
     flags.check_out(out, "plan")
     options = flags.given(
         **_model_options(id_column, columns, model, covariates, net_prior, max_draws),
-        synthetic=synthetic,
+        panel=panel,
+        zones=zones,
+        neighbours=neighbours,
+        layer=layer,
+        future=future,
+        fit=fit,
+        synthetic=synthetic or None,
         seed=seed,
         coverage=coverage,
         max_coverage=max_coverage,
@@ -85,9 +98,7 @@ def plan(
         search=search,
         weight_draws=weight_draws,
     )
-    tables = _read(panel, zones, neighbours, layer)
-    tables["future"] = future and spatial_dtr.read_table(future)
-    run_plan(out, started, **tables, **options, fit=fit and spatial_dtr.load_fit(fit))
+    run_plan(out, started, **spatial_dtr.read_study(study, **options), scheduler=scheduler)
 
 
 def run_plan(out: Path, started: float, **arguments: Any) -> None:
@@ -99,43 +110,59 @@ def run_plan(out: Path, started: float, **arguments: Any) -> None:
 
 def backtest(
     out: flags.Out,
-    panel: flags.PanelFile,
+    study: StudyFile = None,
+    panel: flags.PanelFile = None,
     zones: flags.ZonesFile = None,
     neighbours: flags.NeighboursFile = None,
     layer: flags.Layer = None,
-    id_column: flags.IdColumn = "id",
+    id_column: flags.IdColumn = None,
     columns: flags.Columns = None,
     synthetic: flags.Synthetic = False,
     model: flags.ModelName = None,
     covariates: flags.Covariates = None,
     net_prior: flags.NetPrior = None,
     max_draws: flags.MaxDraws = None,
-    seed: flags.Seed = 0,
+    scheduler: flags.Scheduler = None,
+    seed: flags.StudySeed = None,
 ) -> None:
     """Forecast years that are already known, to see how far to trust the model."""
     flags.check_out(out, "backtest")
     options = _model_options(id_column, columns, model, covariates, net_prior, max_draws)
-    tables = _read(panel, zones, neighbours, layer)
+    options |= flags.given(panel=panel, zones=zones, neighbours=neighbours, layer=layer)
+    options |= flags.given(synthetic=synthetic or None, seed=seed)
+    arguments = spatial_dtr.read_study(study, "backtest", **options)
     with terminal.progress_bars() as progress:
-        result = spatial_dtr.backtest(
-            **tables, **options, synthetic=synthetic, seed=seed, progress=progress
-        )
+        result = spatial_dtr.backtest(**arguments, scheduler=scheduler, progress=progress)
     spatial_dtr.write_backtest(result, out)
     terminal.show_backtest(result, out)
 
 
-def _read(
-    panel: Path, zones: Path | None, neighbours: Path | None, layer: str | None
-) -> dict[str, Any]:
-    return {
-        "panel": spatial_dtr.read_table(panel),
-        "zones": zones and spatial_dtr.read_zones(zones, layer),
-        "neighbours": neighbours and spatial_dtr.read_table(neighbours),
-    }
+def scenarios(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="A study file. Flags override it.")],
+    out: flags.Out,
+    panel: flags.PanelFile = None,
+    zones: flags.ZonesFile = None,
+    neighbours: flags.NeighboursFile = None,
+    fit: flags.FitFolder = None,
+    scheduler: flags.Scheduler = None,
+    seed: flags.StudySeed = None,
+) -> None:
+    """Compare a study's scenarios and sweeps. If interrupted, run it again to resume."""
+    started = time.perf_counter()
+    flags.check_out(out, "scenarios")
+    options = flags.given(panel=panel, zones=zones, neighbours=neighbours, fit=fit, seed=seed)
+    arguments = spatial_dtr.read_study(study, "scenarios", **options)
+    with terminal.progress_bars() as progress:
+        result = spatial_dtr.compare_scenarios(
+            **arguments, scheduler=scheduler, checkpoints=out / UNFINISHED, progress=progress
+        )
+        spatial_dtr.write_scenarios(result, out, progress=progress)
+    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+    terminal.show_scenarios(result, out, time.perf_counter() - started)
 
 
 def _model_options(
-    id_column: str,
+    id_column: str | None,
     columns: list[str] | None,
     model: str | None,
     covariates: str | None,
@@ -145,7 +172,7 @@ def _model_options(
     shares = flags.numbers(net_prior, "--net-prior", (3,), "0.24,0.01,0.42")
     return flags.given(
         id_column=id_column,
-        columns=flags.mapping(columns),
+        columns=flags.mapping(columns) or None,
         model=model,
         covariates=flags.names(covariates),
         net_prior=spatial_dtr.NetEvidence(*shares) if shares else None,

@@ -79,5 +79,9 @@ def nearest_id(zone: str, known: pd.Index) -> str | None:
 
 def _skeleton(zone: str) -> str:
     """An id without case, accents, punctuation, leading zeros or a spreadsheet's ".0"."""
-    letters = unicodedata.normalize("NFKD", zone.casefold().removesuffix(".0"))
-    return re.sub(r"[\W_]+", "", letters).lstrip("0")
+    return plain(zone.removesuffix(".0")).lstrip("0")
+
+
+def plain(name: str) -> str:
+    """A name without case, accents, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name.casefold()))

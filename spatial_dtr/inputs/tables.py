@@ -44,6 +44,10 @@ def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
     return table
 
 
+def read_text(path: Path) -> str:
+    return _decode(_read_bytes(path), path)
+
+
 def _read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import expit
 
 from spatial_dtr.errors import InputError
 from spatial_dtr.evaluation import INTERVAL
+from spatial_dtr.jobs import run_jobs
 from spatial_dtr.mixing import Mixing
 from spatial_dtr.progress import Progress, silent
 from spatial_dtr.spatial.fit import Fit
@@ -86,29 +88,40 @@ def backtest(
     zones: pd.DataFrame | None = None,
     neighbours: pd.DataFrame | None = None,
     *,
+    scheduler: str | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Backtest:
     """Fit at the last six origins, and forecast three years with the coverage that followed.
 
     The tables are those of `plan`, and `options` are the fields of `ModelOptions`.
+    With the address of a Dask `scheduler`, the origins are fitted on its workers.
     """
     started, chosen = time.perf_counter(), ModelOptions(**options)
     whole = chosen.read(panel, zones, neighbours)
-    origins, forecasts, mixing = _origins(whole), [], {}
-    for done, origin in enumerate(origins):
-        progress(STAGE, done, len(origins))
-        past = whole.until(origin)
-        fit = chosen.fit(past, silent)
-        forecasts.append(_forecast(whole, past, fit, np.random.default_rng([chosen.seed, done])))
-        mixing[origin] = fit.mixing
-    progress(STAGE, 1, 1)
+    origins = _origins(whole)
+    results = run_jobs(
+        partial(_from_origin, whole, chosen), list(enumerate(origins)), STAGE, progress, scheduler
+    )
+    forecasts, fits = zip(*results, strict=True)
+    mixing = {origin: fit.mixing for origin, fit in zip(origins, fits, strict=True)}
     table = pd.concat(forecasts).dropna(subset=["observed", "no_change"]).reset_index(drop=True)
     if table.empty:
         raise InputError(
             "No zone is observed both before and after an origin, so there is nothing to test."
         )
-    return Backtest(table, past, fit, mixing, chosen, time.perf_counter() - started)
+    return Backtest(
+        table, whole.until(origins[-1]), fits[-1], mixing, chosen, time.perf_counter() - started
+    )
+
+
+def _from_origin(
+    whole: Panel, options: ModelOptions, job: tuple[int, int]
+) -> tuple[pd.DataFrame, Fit]:
+    number, origin = job
+    past = whole.until(origin)
+    fit = options.fit(past, silent)
+    return _forecast(whole, past, fit, np.random.default_rng([options.seed, number])), fit
 
 
 def _origins(panel: Panel) -> list[int]:

@@ -15,9 +15,10 @@ from spatial_dtr.spatial import features as score_features
 from spatial_dtr.spatial.features import Link
 from spatial_dtr.spatial.fit import MAX_DRAWS, Fit, Model, fit_model
 from spatial_dtr.spatial.panel import Panel, build_panel
+from spatial_dtr.spatial.policies import ScorePolicy
 from spatial_dtr.spatial.priors import NetEvidence
 from spatial_dtr.spatial.score_search import SMOOTHING_RANGE
-from spatial_dtr.spatial.setting import Limits
+from spatial_dtr.spatial.setting import Limits, Setting
 
 PolicyName = Literal["score", "direct"]
 Search = Literal["gradient", "published"]
@@ -137,6 +138,28 @@ class PlanOptions(ModelOptions):
     @property
     def feature_columns(self) -> list[str]:
         return score_features.columns_of(score_features.parse(self.features, self.covariates or ()))
+
+    def read_for_plan(
+        self,
+        table: pd.DataFrame,
+        zones: pd.DataFrame | None,
+        neighbours: pd.DataFrame | None,
+        future: pd.DataFrame | None,
+    ) -> Panel:
+        panel = self.read(table, zones, neighbours, future, self.feature_columns)
+        score_features.refuse_shadowed(self.features, [table, zones])
+        return panel
+
+    def template(self, panel: Panel, limits: Limits) -> ScorePolicy:
+        """The score, with no weights yet."""
+        setting = Setting.of(panel, limits, self.id_column, self.columns)
+        features = score_features.parse(self.features, panel.covariates)
+        return ScorePolicy.unweighted(setting, panel, features, self.link)
+
+    def fit_or_reuse(self, panel: Panel, fit: Fit | None, progress: Progress) -> Fit:
+        fit = fit or self.fit(panel, progress)
+        fit.require_same(panel, self.model, self.net_prior)
+        return fit
 
     def limits(self, panel: Panel) -> Limits:
         budget, cap = self.coverage, self.max_coverage

@@ -52,6 +52,7 @@ class Panel:
         notes: Every repair and assumption made while reading, in plain words.
         zones: The tidy zones with their shapes, in the order of `ids`; None without shapes.
         names: The zones' names, in the order of `ids`; the ids where there are none.
+        attributes: The tidy zones' columns, with or without shapes; None without zones.
     """
 
     ids: pd.Index
@@ -67,6 +68,7 @@ class Panel:
     notes: tuple[str, ...] = ()
     zones: GeoDataFrame | None = None
     names: tuple[str, ...] = ()
+    attributes: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -266,4 +268,4 @@ def _with_zones(panel: Panel, zones: pd.DataFrame | None) -> Panel:
     if zones is None:
         return panel
     names = tuple(zones["name"] if "name" in zones.columns else zones.index)
-    return replace(panel, zones=zones if has_shapes(zones) else None, names=names)
+    return replace(panel, zones=zones if has_shapes(zones) else None, names=names, attributes=zones)

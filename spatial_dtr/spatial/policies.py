@@ -10,7 +10,7 @@ import pandas as pd
 
 from spatial_dtr.allocation import exact
 from spatial_dtr.compute import compiled, double_precision, single_precision
-from spatial_dtr.errors import ConvergenceError, InputError
+from spatial_dtr.errors import ConvergenceError
 from spatial_dtr.policy import Policy
 from spatial_dtr.products import Product
 from spatial_dtr.spatial import rollouts
@@ -46,6 +46,12 @@ class SpatialPolicy(Policy):
     def simulate(self, panel: Panel, worlds: Worlds) -> Rollouts:
         """Follow the policy through the years after `panel`."""
 
+    def schedule_for(self, panel: Panel, rollouts: Rollouts) -> np.ndarray:
+        """Coverage [years, zones] to publish: the decision, then its mean over `rollouts`."""
+        expected = np.asarray(rollouts.coverage).mean(axis=1, dtype=float)
+        later = [exact.nearest(self.setting.program, year) for year in expected[1:]]
+        return np.array([self.allocate(panel), *later])
+
     def to_data(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -73,13 +79,17 @@ class ScorePolicy(SpatialPolicy):
     def weighted(self, weights: np.ndarray, smoothing: float) -> Self:
         return replace(self, score=replace(self.score, weights=weights, smoothing=smoothing))
 
-    @double_precision
     def allocate(self, panel: Panel) -> np.ndarray:
-        program = self.setting.program
-        priority = np.asarray(
-            _priority(self.score, program, self.setting.seen(panel, 1).first_year())
-        )[0]
+        program, priority = self.setting.program, self.priorities(panel, 1)[0]
         return exact.solve(program, program.terms(priority, self.score.smoothing))
+
+    @double_precision
+    def priorities(self, panel: Panel, years: int) -> np.ndarray:
+        """[years, zones] for the years after `panel`, all from its latest reports."""
+        seen = self.setting.seen(panel, years)
+        seen = replace(seen, columns={name: each[:, 0] for name, each in seen.columns.items()})
+        priority = _priority(self.score, self.setting.program, seen)
+        return np.broadcast_to(np.asarray(priority), (years, len(panel.ids)))
 
     @double_precision
     def contributions(self, panel: Panel) -> np.ndarray:
@@ -130,13 +140,7 @@ class SchedulePolicy(SpatialPolicy):
         return simulate_schedule(worlds, self._after(panel, len(worlds.shocks)))
 
     def _after(self, panel: Panel, years: int) -> np.ndarray:
-        first, year = self.setting.first_year, int(panel.years[-1]) + 1
-        if not first <= year <= first + len(self.schedule) - years:
-            raise InputError(
-                f"This schedule covers {first} to {first + len(self.schedule) - 1}, and the table "
-                f"asks for {year}. Make a new plan, or use the score policy."
-            )
-        return self.schedule[year - first :][:years]
+        return self.schedule[self.setting.year_number(panel, len(self.schedule), years) :][:years]
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
@@ -166,12 +170,16 @@ class BaselinePolicy(SpatialPolicy):
         return cls(Setting.from_data(data["setting"]), data["rule"])
 
 
-def baselines(setting: Setting, panel: Panel) -> dict[str, SpatialPolicy]:
-    """Highest first fills zones to the cap in order of prevalence: a score of one feature."""
+def highest_first(setting: Setting, panel: Panel) -> ScorePolicy:
+    """Fills zones to the cap in order of prevalence: a score of one feature."""
     linear = replace(setting, limits=replace(setting.limits, utility="linear"))
     ranking = ScorePolicy.unweighted(linear, panel, (("prevalence",),), "exp")
+    return ranking.weighted(np.ones(1), 0.0)
+
+
+def baselines(setting: Setting, panel: Panel) -> dict[str, SpatialPolicy]:
     return {
-        "highest_first": ranking.weighted(np.ones(1), 0.0),
+        "highest_first": highest_first(setting, panel),
         "even": BaselinePolicy(setting, "even"),
         "status_quo": BaselinePolicy(setting, "status_quo"),
         "none": BaselinePolicy(setting, "none"),

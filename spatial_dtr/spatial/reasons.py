@@ -32,7 +32,7 @@ def weight_table(score: ScorePolicy, repeats: list[ScorePolicy]) -> pd.DataFrame
 def by_zone(
     panel: Panel,
     score: ScorePolicy,
-    repeats: list[ScorePolicy],
+    funded: np.ndarray | None,
     worlds: Worlds,
     schedule: np.ndarray,
     effect: effects.NetEffect,
@@ -51,7 +51,7 @@ def by_zone(
         "last_reported": pd.array(np.where(reported > 0, reported, None), "Int64"),
         "coverage_now": panel.coverage[:, -1],
         "coverage": schedule[0],
-        "chance_funded": _chance_funded(panel, repeats) if repeats else None,
+        "chance_funded": funded,
         "net_effect": effect.by_zone,
         "benefit": benefit,
         "spillover_share": spillover,
@@ -63,7 +63,7 @@ def by_zone(
     return pd.DataFrame(known, panel.ids.rename("zone_id"))
 
 
-def _chance_funded(panel: Panel, repeats: list[ScorePolicy]) -> np.ndarray:
+def chance_funded(panel: Panel, repeats: list[ScorePolicy]) -> np.ndarray:
     """Funded means lifted more than halfway from the floor to the budget's mean coverage."""
     limits = repeats[0].setting.limits
     threshold = (limits.floor + limits.budget) / 2 + 1e-9

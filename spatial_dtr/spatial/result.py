@@ -1,10 +1,11 @@
 """A finished plan."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
+from spatial_dtr.errors import InputError
 from spatial_dtr.evaluation import Evaluation, Gain
 from spatial_dtr.spatial.effects import Estimate, NetEffect
 from spatial_dtr.spatial.fit import Fit
@@ -13,6 +14,9 @@ from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.policies import ScorePolicy, SpatialPolicy
 from spatial_dtr.spatial.residuals import residual_checks
 from spatial_dtr.spatial.setting import Limits
+
+if TYPE_CHECKING:
+    from spatial_dtr.spatial.studies.funding import Funding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +35,8 @@ class Plan:
         trajectories: `policy`, `year`, and the mean over people of `prevalence`, with its interval.
         evaluations: Each policy's mean prevalence over the horizon, on the same fresh draws.
         policies: "score", "direct", "highest_first", "even", "status_quo" and "none".
+        published: The name of the policy that `table` follows.
+        funding: Under a study, the orders and limits. `table` then has the orders' columns too.
     """
 
     table: pd.DataFrame
@@ -40,15 +46,23 @@ class Plan:
     evaluations: dict[str, Evaluation]
     net_effect: NetEffect
     policies: dict[str, SpatialPolicy]
+    published: str
     panel: Panel
     fit: Fit
     options: PlanOptions
     seconds: float
+    funding: "Funding | None" = None
 
     @property
     def policy(self) -> SpatialPolicy:
         """The policy that `table` follows."""
-        return self.policies[self.options.policy]
+        return self.policies[self.published]
+
+    @property
+    def study(self) -> "Funding":
+        if self.funding is None:
+            raise InputError("This plan was not made under a study's budget or constraints.")
+        return self.funding
 
     @property
     def limits(self) -> Limits:
@@ -61,7 +75,7 @@ class Plan:
     @property
     def gains(self) -> dict[str, Gain]:
         """The fall in prevalence under this plan, against each other policy."""
-        own = self.evaluations[self.options.policy]
+        own = self.evaluations[self.published]
         return {
             name: own.gain_over(other)
             for name, other in self.evaluations.items()
@@ -84,7 +98,7 @@ class Plan:
         return {
             "synthetic": self.options.synthetic,
             "model": self.fit.model,
-            "policy": self.options.policy,
+            "policy": self.published,
             "seed": self.options.seed,
             "zones": len(self.panel.ids),
             "years": self.table["year"].unique(),
@@ -96,7 +110,7 @@ class Plan:
             "relative_weights": self.weights.drop(columns="weight").to_dict("index"),
             "smoothing": self.smoothing,
             "link": self.options.link,
-            "local_optimum": self.smoothing < 0 or self.options.policy == "direct",
+            "local_optimum": self.smoothing < 0 or self.published == "direct",
             "net_effect": {
                 **asdict(effect.next_year),
                 "share_harmful": effect.share_harmful,
@@ -108,6 +122,7 @@ class Plan:
             },
             "diagnostics": asdict(self.fit.mixing),
             "residuals": asdict(residual_checks(self.panel, self.fit)),
+            "study": self.funding and self.funding.summary(),
             "notes": self.panel.notes,
             "seconds": self.seconds,
         }

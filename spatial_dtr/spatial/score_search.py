@@ -1,6 +1,7 @@
 """Learn the weights and smoothing of a priority score."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -9,12 +10,14 @@ import numpy as np
 from spatial_dtr import search
 from spatial_dtr.allocation.program import Program
 from spatial_dtr.compute import Array, compiled, double_precision, parallel_map, single_precision
+from spatial_dtr.jobs import run_jobs
 from spatial_dtr.progress import Progress, silent
+from spatial_dtr.spatial.draws import LEARNING_DRAWS, Draws, Single
 from spatial_dtr.spatial.features import Score, Seen
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.policies import ScorePolicy
 from spatial_dtr.spatial.rollouts import follow_score, mean_prevalence
-from spatial_dtr.spatial.worlds import Futures, Worlds
+from spatial_dtr.spatial.worlds import Worlds
 
 SMOOTHING_RANGE = (0.0, 1.0)
 # Smoothing is searched as asinh(s / SMOOTHING_UNIT): like a logarithm, but through 0.
@@ -22,13 +25,14 @@ SMOOTHING_UNIT = 1e-3
 # With the linear utility only the ranking matters. The quadratic one needs a wide range to rank.
 WEIGHT_BOUNDS = {"linear": 1.0, "quadratic": 4.0}
 # Noise averages out over zones, so larger countries need fewer rollouts for the same error.
-ZONE_ROLLOUTS, LEAST_PAIRS, MOST_PAIRS = 16_000, 16, 100
+ZONE_ROLLOUTS, LEAST_PAIRS = 16_000, 16
+REPEAT_STAGE = "Repeating it over the posterior"
 REPEAT_EVALUATIONS = 15
 
 
 def search_pairs(zones: int) -> int:
     """How many mirrored pairs of futures one value in the search is averaged over."""
-    return int(np.clip(ZONE_ROLLOUTS // (2 * zones), LEAST_PAIRS, MOST_PAIRS))
+    return int(np.clip(ZONE_ROLLOUTS // (2 * zones), LEAST_PAIRS, LEARNING_DRAWS))
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,14 @@ class ScoreSearch:
             result, gradient = _value_and_gradient(parameters.astype(np.float32), worlds, *fixed)
             return float(result), np.nan_to_num(np.asarray(gradient, float), posinf=0, neginf=0)
 
-        bound = np.full(len(score.weights), WEIGHT_BOUNDS[setting.limits.utility])
+        return search.Objective(value, value_and_gradient, *self.bounds)
+
+    @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        template = self.template
+        bound = np.full(len(template.score.weights), WEIGHT_BOUNDS[template.setting.limits.utility])
         low, high = np.arcsinh(np.array(self.smoothing_range) / SMOOTHING_UNIT)
-        return search.Objective(
-            value, value_and_gradient, np.append(-bound, low), np.append(bound, high)
-        )
+        return np.append(-bound, low), np.append(bound, high)
 
     def learn(
         self,
@@ -78,26 +85,17 @@ class ScoreSearch:
         return self.policy(found.parameters)
 
     def repeat_for_draws(
-        self,
-        best: ScorePolicy,
-        futures: Futures,
-        draws: np.ndarray,
-        rng: np.random.Generator,
-        progress: Progress,
+        self, best: ScorePolicy, draws: Draws, count: int, progress: Progress, scheduler: str | None
     ) -> list[ScorePolicy]:
-        """The best score if each of the posterior `draws` were the truth."""
-        pairs, finished = search_pairs(len(self.panel.ids)), []
+        """The best score if each of `count` posterior draws were the truth."""
         # A sharp allocation has almost no gradient, so each search starts from a gentler one.
-        start = self._gentle(np.asarray(best.score.weights) / 4)
+        repeat = partial(self._repeat, self._gentle(np.asarray(best.score.weights) / 4), draws)
+        found = run_jobs(repeat, draws.singly(count), REPEAT_STAGE, progress, scheduler)
+        return list(map(self.policy, found))
 
-        def repeat(job: tuple[int, np.random.Generator]) -> ScorePolicy:
-            worlds = futures.draw([job[0]], job[1], repeats=pairs, mirrored=True)
-            found = search.refine(self.objective(worlds), start, REPEAT_EVALUATIONS)
-            finished.append(job)
-            progress("Repeating it over the posterior", len(finished), len(draws))
-            return self.policy(found.parameters)
-
-        return parallel_map(repeat, zip(draws, rng.spawn(len(draws)), strict=True))
+    def _repeat(self, start: np.ndarray, draws: Draws, job: Single) -> np.ndarray:
+        worlds = draws.of_single(job, search_pairs(len(self.panel.ids)))
+        return search.refine(self.objective(worlds), start, REPEAT_EVALUATIONS).parameters
 
     def policy(self, parameters: np.ndarray) -> ScorePolicy:
         smoothing = np.clip(SMOOTHING_UNIT * np.sinh(parameters[-1]), *self.smoothing_range)

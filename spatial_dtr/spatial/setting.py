@@ -67,6 +67,16 @@ class Setting:
             self.graph.adjacency, population=self.population, **asdict(self.limits)
         )
 
+    def year_number(self, panel: Panel, planned: int, years: int = 1) -> int:
+        """Of the year after `panel`, which must leave `years` of the `planned` ones."""
+        year = int(panel.years[-1]) + 1
+        if not self.first_year <= year <= self.first_year + planned - years:
+            raise InputError(
+                f"This schedule covers {self.first_year} to {self.first_year + planned - 1}, and "
+                f"the table asks for {year}. Make a new plan."
+            )
+        return year - self.first_year
+
     def read(self, table: pd.DataFrame) -> tuple[Panel, Self]:
         """A later history of the same zones, and this setting with its latest populations."""
         panel = rebuild_panel(

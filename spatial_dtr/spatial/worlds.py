@@ -26,6 +26,10 @@ class Worlds(NamedTuple):
     graph: Neighbours
 
 
+def future_covariates(panel: Panel, horizon: int) -> np.ndarray:
+    return standard_covariates(panel, len(panel.years), horizon).swapaxes(0, 1)[:, :, None]
+
+
 class Futures:
     """Draws `Worlds` for the years after a panel. `dynamics` and `latest` are [draws, ...]."""
 
@@ -33,8 +37,7 @@ class Futures:
         self.dynamics, self.latest, self.horizon = dynamics, latest, horizon
         self.field, self.level = Field(panel.graph), first_level(panel)
         self.graph = Neighbours.of(panel.graph.adjacency)
-        covariates = standard_covariates(panel, len(panel.years), horizon)
-        self.covariates = covariates.swapaxes(0, 1)[:, :, None]
+        self.covariates = future_covariates(panel, horizon)
         observations = np.maximum((~np.isnan(panel.logit)).sum(axis=1), 1)
         self.error_variance = panel.error_variance.sum(axis=1) / observations
 

@@ -1,0 +1,117 @@
+"""Limits on a plan, as labelled linear rows. Every solver and the one check read these."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from spatial_dtr.allocation.supply import Supply
+
+Quantity = Literal["coverage", "lock", "change", "campaign", "mean coverage", "money", "nets"]
+FUNDS = "mean coverage", "money", "nets"
+TOLERANCE = 1e-8  # in units of coverage, or as a share of a fund
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """Bounds on a quantity. One of the `FUNDS` is taken over all the zones and years together.
+
+    The others hold for each zone and year, and their bounds may be [zones]. A change is since the
+    campaign before, or else since the coverage `before` [zones] the plan.
+    """
+
+    label: str
+    quantity: Quantity
+    zones: np.ndarray  # their numbers
+    years: np.ndarray
+    low: np.ndarray | float | None = None
+    high: np.ndarray | float | None = None
+    before: np.ndarray | None = None
+
+
+class Rows(NamedTuple):
+    """matrix @ purchase <= bound, with the purchase flat."""
+
+    limit: Limit
+    matrix: sparse.csr_array
+    bound: np.ndarray
+    zones: np.ndarray | None  # of each row, unless it is of a fund
+    unit: float  # how many dollars or nets a 1 in these rows stands for
+
+    def excess(self, purchase: np.ndarray) -> np.ndarray:
+        return self.matrix @ purchase.ravel() - self.bound
+
+    def tightened(self, supply: Supply) -> "Rows":
+        """Such that a purchase which meets these rows meets the first once rounded down."""
+        return self._replace(bound=self.bound - _rounding(-self.matrix, supply))
+
+
+def compile_rows(limit: Limit, supply: Supply, people: np.ndarray) -> Rows:
+    matrix, constant, unit = (_fund if limit.quantity in FUNDS else _by_zone)(limit, supply, people)
+    zones = np.resize(limit.zones, len(constant))
+    leeway = _rounding(matrix, supply) if limit.quantity == "lock" else 0
+    parts = []
+    for sign, bound in ((-1, limit.low), (1, limit.high)):
+        if bound is not None:
+            room = sign * (np.resize(bound, len(constant)) / unit - constant) + leeway
+            if limit.quantity in ("coverage", "lock") and sign == 1:
+                room = np.maximum(room, 0)  # nets that are in use cannot be taken back
+            signed = sign * matrix
+            can_fail = (room < -TOLERANCE) | (signed.maximum(0).sum(axis=1) > 0)
+            parts.append((signed[can_fail], room[can_fail], zones[can_fail]))
+    matrices, bounds, owners = zip(*parts, strict=True)
+    return Rows(
+        limit,
+        sparse.vstack(matrices, "csr"),
+        np.concatenate(bounds),
+        None if limit.quantity in FUNDS else np.concatenate(owners),
+        unit,
+    )
+
+
+def _rounding(matrix: sparse.csr_array, supply: Supply) -> np.ndarray:
+    """[rows] the most by which rounding down can lower each."""
+    return matrix.maximum(0) @ np.broadcast_to(supply.bale, supply.shape).ravel()
+
+
+def _by_zone(
+    limit: Limit, supply: Supply, people: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray, float]:
+    """The quantity is matrix @ purchase + constant, flat [years, zones]."""
+    count, years = len(people), limit.years
+    cells = (years[:, None] * count + limit.zones).ravel()
+    if limit.quantity == "campaign":
+        held = np.flatnonzero(np.isin(supply.campaigns, years))
+        columns = np.arange(np.prod(supply.shape)).reshape(supply.shape)[held][:, limit.zones]
+        return (
+            sparse.eye_array(np.prod(supply.shape), format="csr")[columns.ravel()],
+            np.zeros(columns.size),
+            1.0,
+        )
+    matrix, constant = supply.lift()[cells], supply.given().ravel()[cells]
+    if limit.quantity == "change":
+        step = sparse.eye_array(len(cells)) - sparse.eye_array(len(cells), k=-len(limit.zones))
+        matrix, constant = sparse.csr_array(step @ matrix), step @ constant
+        constant[: len(limit.zones)] -= np.asarray(limit.before)
+    return matrix, constant, 1.0
+
+
+def _fund(
+    limit: Limit, supply: Supply, people: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray, float]:
+    inside = np.zeros(supply.old.shape)
+    inside[np.ix_(limit.years, limit.zones)] = 1
+    if limit.quantity == "mean coverage":
+        shares = (inside * people).ravel() / np.sum(inside * people)
+        row = sparse.csr_array((shares @ supply.lift())[None])
+        return row, np.array([shares @ supply.given().ravel()]), 1.0
+    each = supply.prices if limit.quantity == "money" else np.ones(supply.prices.shape)
+    for_all = inside[..., None] * supply.nets_for_all[:, None] * each
+    unit = max(float(for_all[..., 0].sum()) / len(limit.years), 1.0)
+    routine = np.sum(for_all[..., 0] * supply.routine)
+    return (
+        sparse.csr_array(for_all[supply.campaigns].reshape(1, -1) / unit),
+        np.array([routine / unit]),
+        unit,
+    )

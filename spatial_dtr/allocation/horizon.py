@@ -1,0 +1,159 @@
+"""The program over all the years of a plan at once, which nets that last and total budgets need."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import laplacian
+
+from spatial_dtr.allocation.constraints import TOLERANCE, Limit, Rows, compile_rows
+from spatial_dtr.allocation.program import Terms
+from spatial_dtr.allocation.supply import Supply
+from spatial_dtr.errors import ConvergenceError
+
+GAP, MAX_NODES = 1e-4, 300  # a limit on nodes, unlike one on time, gives the same plan each time
+_PRECISION = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-10}
+
+
+class Choice(NamedTuple):
+    purchase: np.ndarray
+    gap: float | None = None  # of the mixed-integer solver, as a share of its objective
+
+
+@dataclass(frozen=True, eq=False)
+class Horizon:
+    supply: Supply
+    limits: list[Limit]
+    people: np.ndarray  # [zones] with mean 1
+    cap: np.ndarray  # [years, zones] the lowest of the caps and locks, and 0 where excluded
+    whole_zones: bool
+    settled: np.ndarray | None = None  # the purchase of the first campaigns, where they are past
+
+    @cached_property
+    def rows(self) -> list[Rows]:
+        return [compile_rows(limit, self.supply, self.people) for limit in self.limits]
+
+    @cached_property
+    def safe_rows(self) -> list[Rows]:
+        """What the solvers obey, so that the plan in whole bales obeys `rows`."""
+        if self.whole_zones:
+            return self.rows
+        supply = self.supply
+        if self.settled is not None:  # what is past needs no rounding
+            return [_tightened_after(rows, supply, len(self.settled)) for rows in self.rows]
+        return [rows.tightened(supply) for rows in self.rows]
+
+    @cached_property
+    def full(self) -> np.ndarray:
+        """[campaigns, zones, 1] a whole campaign: up to the cap, were all earlier ones held too."""
+        supply, full = self.supply, np.zeros((*self.supply.shape[:2], 1))
+        left = supply.surviving(supply.campaigns)
+        for n in range(len(full)):
+            room = np.maximum(self.cap - supply.given() - left @ full[..., 0], 0)
+            lasting = (left[:, n] > 0) & (np.arange(len(left)) < [*supply.campaigns, np.inf][n + 1])
+            most = (room[lasting] / left[lasting, n, None]).min(axis=0)
+            full[n] = supply.rounded_down(most[:, None])
+        return full
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.whole_zones or len(self.supply.types) > 1
+
+    def violations(self, purchase: np.ndarray) -> dict[str, float]:
+        """Each limit that `purchase` breaks, and by how much, in the limit's own units."""
+        worst = [(rows, rows.excess(purchase).max(initial=0)) for rows in self.rows]
+        return {rows.limit.label: by * rows.unit for rows, by in worst if not by <= TOLERANCE}
+
+    def variables(
+        self, rows: Sequence[Rows], whole: bool
+    ) -> tuple[cp.Expression, list[cp.Constraint]]:
+        """A flat purchase, and its constraints. If `whole`, with the yes-or-no choices."""
+        shape, size = self.supply.shape, int(np.prod(self.supply.shape))
+        purchase, limits = cp.Variable(size, nonneg=True), list[cp.Constraint]()
+        if self.whole_zones or whole:
+            chosen = cp.Variable(size, boolean=True) if whole else cp.Variable(size, nonneg=True)
+            limits += [cp.sum(cp.reshape(chosen, (-1, shape[2]), "C"), axis=1) <= 1]
+            if self.whole_zones:
+                purchase = cp.multiply(np.broadcast_to(self.full, shape).ravel(), chosen)
+            else:
+                most = np.broadcast_to(self.cap[self.supply.campaigns, :, None], shape)
+                limits += [
+                    purchase <= cp.multiply(np.minimum(most + self.supply.bale, 1).ravel(), chosen)
+                ]
+        if self.settled is not None and self.settled.size:
+            limits += [purchase[: self.settled.size] == self.settled.ravel()]
+        matrix, bound = stacked(rows, size)
+        return purchase, [*limits, matrix @ purchase <= bound] if len(bound) else limits
+
+    def relaxed(self, terms: Terms, adjacency: sparse.csr_array) -> np.ndarray:
+        """The best purchase in any fractions. `terms` [years, zones] are of effective coverage."""
+        supply = self.supply
+        hessian = sparse.diags_array(np.ravel(terms.curvature))
+        if terms.smoothing:
+            years = sparse.eye_array(len(supply.kept))
+            hessian = hessian + 2 * terms.smoothing * sparse.kron(years, laplacian(adjacency))
+        lift = supply.lift(effective=True)
+        slope = lift.T @ (hessian @ supply.given(effective=True).ravel() - np.ravel(terms.reward))
+        purchase, limits = self.variables(self.safe_rows, whole=False)
+        curve = cp.quad_form(purchase, sparse.csc_array(lift.T @ hessian @ lift), assume_PSD=True)
+        problem = cp.Problem(cp.Minimize(curve / 2 + slope @ purchase), limits)
+        problem.solve(cp.CLARABEL, **_PRECISION)
+        return self._found(purchase, problem)
+
+    def whole(self, worth: np.ndarray) -> Choice:
+        """The purchase of most `worth` [years, zones], with one type in a zone's campaign."""
+        purchase, limits = self.variables(self.safe_rows, whole=True)
+        gains = worth.ravel() @ self.supply.lift(effective=True)
+        problem = cp.Problem(cp.Maximize(gains @ purchase), limits)
+        solve_whole(problem)
+        found = self._found(purchase, problem)
+        found *= np.arange(found.shape[2]) == found.argmax(axis=2)[..., None]
+        if self.whole_zones:
+            found = np.where(found > self.full / 2, self.full, 0)
+        return Choice(found, float(problem.solver_stats.extra_stats.mip_gap))
+
+    def first_type_in_parts(self) -> "Horizon":
+        """The same with no whole zones and no choice of type."""
+        supply = self.supply
+        one = replace(
+            supply, types=supply.types[:1], prices=supply.prices[:, :1], effects=supply.effects[:1]
+        )
+        return replace(self, supply=one, whole_zones=False)
+
+    def _found(self, purchase: cp.Expression, problem: cp.Problem) -> np.ndarray:
+        if purchase.value is None:
+            raise ConvergenceError(f"The allocation solver stopped as {problem.status}.")
+        return np.maximum(purchase.value, 0).reshape(self.supply.shape)
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        supply = Supply(**_arrays(data["supply"]) | {"types": data["supply"]["types"]})
+        limits = [Limit(**_arrays(limit)) for limit in data["limits"]]
+        return cls(**_arrays(data | {"limits": None}) | {"supply": supply, "limits": limits})
+
+
+def solve_whole(problem: cp.Problem, **options: float) -> None:
+    options |= {"mip_rel_gap": GAP, "mip_max_nodes": MAX_NODES, "mip_feasibility_tolerance": 1e-9}
+    problem.solve(cp.HIGHS, **options)
+
+
+def stacked(rows: Sequence[Rows], size: int) -> tuple[sparse.csr_array, np.ndarray]:
+    matrix = sparse.vstack([sparse.csr_array((0, size)), *(each.matrix for each in rows)], "csr")
+    return matrix, np.concatenate([[], *(each.bound for each in rows)])
+
+
+def _tightened_after(rows: Rows, supply: Supply, past: int) -> Rows:
+    ahead = np.broadcast_to(np.arange(supply.shape[0])[:, None, None] >= past, supply.shape)
+    later = rows._replace(matrix=rows.matrix @ sparse.diags_array(1.0 * ahead.ravel()))
+    return rows._replace(bound=later.tightened(supply).bound)
+
+
+def _arrays(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: np.array(each) if isinstance(each, list) else each for key, each in data.items()}

@@ -1,0 +1,108 @@
+"""Judge policies on fresh draws, and gather a `Plan`."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from spatial_dtr.evaluation import INTERVAL, Evaluation
+from spatial_dtr.progress import Progress
+from spatial_dtr.spatial import reasons
+from spatial_dtr.spatial.draws import Draws
+from spatial_dtr.spatial.options import PlanOptions
+from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.policies import ScorePolicy, SpatialPolicy
+from spatial_dtr.spatial.result import Plan
+from spatial_dtr.spatial.rollouts import Rollouts
+from spatial_dtr.spatial.worlds import Worlds
+
+
+def assemble(
+    policies: Mapping[str, SpatialPolicy],
+    published: str,
+    repeats: list[ScorePolicy],
+    chance_funded: np.ndarray | None,
+    panel: Panel,
+    draws: Draws,
+    options: PlanOptions,
+    started: float,
+    progress: Progress,
+) -> Plan:
+    """`repeats` are the scores of single posterior draws."""
+    comparison = _compare(policies, published, panel, draws.under(panel, draws.fresh), progress)
+    schedule = policies[published].schedule_for(panel, comparison.published)
+    score, many = cast(ScorePolicy, policies["score"]), draws.under(panel, draws.many)
+    return Plan(
+        table=_plan_table(schedule, panel, comparison.published),
+        reasons=reasons.by_zone(panel, score, chance_funded, many, schedule, draws.net_effect),
+        weights=reasons.weight_table(score, repeats),
+        trajectories=comparison.trajectories,
+        evaluations=comparison.evaluations,
+        net_effect=draws.net_effect,
+        policies=dict(policies),
+        published=published,
+        panel=panel,
+        fit=draws.fit,
+        options=options,
+        seconds=time.perf_counter() - started,
+    )
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    evaluations: dict[str, Evaluation]
+    trajectories: pd.DataFrame
+    published: Rollouts
+
+
+def _compare(
+    policies: Mapping[str, SpatialPolicy],
+    published: str,
+    panel: Panel,
+    worlds: Worlds,
+    progress: Progress,
+) -> _Comparison:
+    evaluations, trajectories = {}, {}
+    for done, (name, policy) in enumerate(policies.items()):
+        progress("Comparing on fresh draws", done, len(policies))
+        rollouts, program = policy.simulate(panel, worlds), policy.setting.program
+        prevalence = np.asarray(program.mean(expit(rollouts.logit)))
+        evaluations[name] = Evaluation(
+            prevalence.mean(axis=0), float(program.mean(rollouts.coverage).mean())
+        )
+        years = pd.Index(panel.years[-1] + 1 + np.arange(len(prevalence)), name="year")
+        trajectories[name] = pd.DataFrame(_prevalence_columns(prevalence), years)
+        if name == published:
+            kept = rollouts
+    progress("Comparing on fresh draws", 1, 1)
+    return _Comparison(evaluations, pd.concat(trajectories, names=["policy"]).reset_index(), kept)
+
+
+def _plan_table(expected: np.ndarray, panel: Panel, rollouts: Rollouts) -> pd.DataFrame:
+    """One row for each year and zone, in that order."""
+    years = np.repeat(np.arange(len(expected)), len(panel.ids))
+    return pd.DataFrame(
+        {
+            "zone_id": np.tile(panel.ids, len(expected)),
+            "year": panel.years[-1] + 1 + years,
+            "coverage": expected.ravel(),
+            **_prevalence_columns(expit(np.asarray(rollouts.logit, float))),
+            "status": np.where(years == 0, "decision", "expected"),
+            "name": np.tile(panel.names, len(expected)),
+        }
+    )
+
+
+def _prevalence_columns(prevalence: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean and interval of [years, draws, ...], flattened."""
+    low, high = np.quantile(prevalence, INTERVAL, axis=1)
+    columns = {
+        "prevalence": prevalence.mean(axis=1),
+        "prevalence_low": low,
+        "prevalence_high": high,
+    }
+    return {name: values.ravel() for name, values in columns.items()}

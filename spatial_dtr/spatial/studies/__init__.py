@@ -1,0 +1,1 @@
+"""Plans in money, nets and campaigns, and comparisons of them."""

@@ -1,0 +1,108 @@
+"""The policies of a study, which plan every year at once."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from spatial_dtr.allocation.bales import in_bales
+from spatial_dtr.allocation.horizon import Choice, Horizon
+from spatial_dtr.allocation.supply import Supply
+from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.policies import ScorePolicy, SpatialPolicy, simulate_schedule
+from spatial_dtr.spatial.rollouts import Rollouts
+from spatial_dtr.spatial.setting import Setting
+from spatial_dtr.spatial.worlds import Worlds
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPlan(SpatialPolicy):
+    """`coverage` [years, zones] fixed in advance, and the `protection` that it gives."""
+
+    kind: ClassVar[str] = "spatial-fixed"
+    coverage: np.ndarray
+    protection: np.ndarray
+
+    @classmethod
+    def buying(cls, setting: Setting, supply: Supply, purchase: np.ndarray) -> Self:
+        return cls(setting, supply.coverage(purchase).clip(max=1), supply.protection(purchase))
+
+    def allocate(self, panel: Panel) -> np.ndarray:
+        return self.coverage[self.setting.year_number(panel, len(self.coverage))].copy()
+
+    def simulate(self, panel: Panel, worlds: Worlds) -> Rollouts:
+        return simulate_schedule(worlds, self.protection)._replace(coverage=self.coverage[:, None])
+
+    def schedule_for(self, panel: Panel, rollouts: Rollouts) -> np.ndarray:
+        return self.coverage
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        arrays = (np.array(data[name], float) for name in ("coverage", "protection"))
+        return cls(Setting.from_data(data["setting"]), *arrays)
+
+
+def relaxed_purchase(
+    policy: ScorePolicy, panel: Panel, horizon: Horizon, weights: np.ndarray
+) -> np.ndarray:
+    """The purchase of most priority, in any fractions."""
+    program = policy.setting.program._replace(people=weights, budget=1.0)
+    terms = program.terms(_priorities(policy, panel, horizon), policy.score.smoothing)
+    return horizon.relaxed(terms, policy.setting.graph.adjacency)
+
+
+def purchase_by(policy: ScorePolicy, panel: Panel, horizon: Horizon, weights: np.ndarray) -> Choice:
+    """The purchase of most priority that can be ordered."""
+    if horizon.is_discrete:
+        purchase, gap = horizon.whole(weights * _priorities(policy, panel, horizon))
+    else:
+        purchase, gap = relaxed_purchase(policy, panel, horizon, weights), None
+    return Choice(in_bales(horizon, purchase), gap)
+
+
+def _priorities(policy: ScorePolicy, panel: Panel, horizon: Horizon) -> np.ndarray:
+    """[years, zones], from the latest reports. Years that are past repeat the next one."""
+    years = len(horizon.supply.kept)
+    past = policy.setting.year_number(panel, years)
+    return np.pad(policy.priorities(panel, years - past), ((past, 0), (0, 0)), "edge")
+
+
+@dataclass(frozen=True, eq=False)
+class CampaignPolicy(ScorePolicy):
+    """Buys the nets of every campaign by a priority score, within a study's limits.
+
+    Given later reports, it plans the campaigns that are left anew, and takes the others as held.
+    """
+
+    kind: ClassVar[str] = "spatial-campaigns"
+    horizon: Horizon
+    weights: np.ndarray  # [years, zones] by which priorities are multiplied
+    purchase: np.ndarray
+
+    @property
+    def fixed(self) -> FixedPlan:
+        return FixedPlan.buying(self.setting, self.horizon.supply, self.purchase)
+
+    def allocate(self, panel: Panel) -> np.ndarray:
+        supply, purchase = self.horizon.supply, self.purchase
+        year = self.setting.year_number(panel, len(supply.kept))
+        if year in supply.campaigns:
+            held = purchase[supply.campaigns < year]
+            horizon = replace(self.horizon, settled=held) if held.size else self.horizon
+            purchase = purchase_by(self, panel, horizon, self.weights).purchase
+        return supply.coverage(purchase).clip(max=1)[year]
+
+    def simulate(self, panel: Panel, worlds: Worlds) -> Rollouts:
+        return self.fixed.simulate(panel, worlds)
+
+    def schedule_for(self, panel: Panel, rollouts: Rollouts) -> np.ndarray:
+        return self.fixed.coverage
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        plain = ScorePolicy.from_data(data)
+        arrays = (np.array(data[name], float) for name in ("weights", "purchase"))
+        return cls(plain.setting, plain.score, Horizon.from_data(data["horizon"]), *arrays)
