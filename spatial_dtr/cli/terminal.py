@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
+    from spatial_dtr.spatial.studies.comparison import Scenarios
 
 SYNTHETIC = "SYNTHETIC DATA: these results describe no real place or person."
 
@@ -67,6 +68,12 @@ def show_plan(plan: Plan, folder: Path, seconds: float) -> None:
         )
     if plan.net_effect.data_said_little:
         print("The data said little about the nets' effect: its size comes mostly from the prior.")
+    print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
+
+
+def show_scenarios(result: Scenarios, folder: Path, seconds: float) -> None:
+    _show_notes(result.base.options.synthetic, result.notes)
+    print(result.table[["scenario", "cost", "prevalence"]].to_string(index=False))
     print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
 
 

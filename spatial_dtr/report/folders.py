@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from spatial_dtr.progress import Progress, silent
 from spatial_dtr.report.csv_files import write_csv
+from spatial_dtr.report.folder_names import folder_names
 from spatial_dtr.storage import PathLike, result_folder
 
 if TYPE_CHECKING:
@@ -14,12 +16,45 @@ if TYPE_CHECKING:
     from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
+    from spatial_dtr.spatial.studies.comparison import Scenarios
 
-__all__ = ["write_backtest", "write_csv", "write_plan", "write_recall", "write_rule"]
+__all__ = [
+    "write_backtest",
+    "write_csv",
+    "write_plan",
+    "write_recall",
+    "write_rule",
+    "write_scenarios",
+]
+
+WRITING_STAGE = "Writing the results"
 
 
 def write_plan(plan: Plan, folder: PathLike) -> None:
     """Write a plan's tables, policies, fit and pages into `folder`, whole or not at all."""
+    _write_plan(plan, folder, with_fit=True)
+
+
+def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress = silent) -> None:
+    """Write the comparison, and a folder for each plan, into `folder`, whole or not at all."""
+    summary, synthetic = scenarios.summary(), scenarios.base.options.synthetic
+    folders = folder_names(scenarios.plans)
+    for name, row in summary["scenarios"].items():
+        row["folder"] = folders.get(name)
+    table = scenarios.table.assign(folder=scenarios.table["scenario"].map(folders))
+    tables = {"scenarios": table, "zones": scenarios.zones, "next": scenarios.next_purchases}
+    with result_folder(folder, "scenarios", summary) as staged:
+        for done, (name, plan) in enumerate(scenarios.plans.items()):
+            progress(WRITING_STAGE, done, len(folders))
+            _write_plan(plan, staged / folders[name], with_fit=False)
+        for name, each in tables.items():
+            write_csv(_marked(each, synthetic), staged / f"{name}.csv")
+        scenarios.base.fit.save(staged / "fit.nc")
+        (staged / "report.html").write_text("", encoding="utf-8")
+    progress(WRITING_STAGE, len(folders), len(folders))
+
+
+def _write_plan(plan: Plan, folder: PathLike, with_fit: bool) -> None:
     # Imported here, so that a command that only writes a CSV file loads no model.
     from spatial_dtr.report.plan_pages import plan_pages
     from spatial_dtr.report.plan_workbook import write_plan_workbook
@@ -31,7 +66,8 @@ def write_plan(plan: Plan, folder: PathLike) -> None:
         plan.policy.save(staged)
         for name, policy in plan.policies.items():
             policy.save(staged / f"policy_{name}.json")
-        plan.fit.save(staged / "fit.nc")
+        if with_fit:
+            plan.fit.save(staged / "fit.nc")
         write_plan_workbook(plan, summary, staged / "plan.xlsx")
         for name, page in plan_pages(plan, summary).items():
             (staged / name).write_text(page, encoding="utf-8")
