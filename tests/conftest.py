@@ -1,8 +1,10 @@
+import sys
 from pathlib import Path
 
 import pytest
 
 import spatial_dtr
+from spatial_dtr.cli.main import main
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +61,41 @@ def small_trial():
 @pytest.fixture(scope="session")
 def small_rule(small_trial):
     return spatial_dtr.learn_rule(small_trial, "treatment", "score", propensity=0.5, synthetic=True)
+
+
+@pytest.fixture(scope="session")
+def small_study(small_country, small_plan):
+    """The arguments of `plan` for a study in money, which reuse the small plan's fit."""
+    zones, panel = small_country
+    budget = {"money": round(1.6 * zones["population"].sum(), -4)}
+    options = {"horizon": 5, "weight_draws": 4, "synthetic": True, "fit": small_plan.fit}
+    pbo = {"pbo": {"effect": 1.2}}
+    return {"panel": panel, "zones": zones, "budget": budget, "net_types": pbo, **options}
+
+
+@pytest.fixture(scope="session")
+def small_scenarios(small_study):
+    zones = small_study["zones"]
+    own = zones[["id"]].assign(coverage=0.75)
+    return spatial_dtr.compare_scenarios(
+        **small_study,
+        scenarios=[
+            {"name": "30% cut", "budget": {"scale": 0.7}},
+            {"name": "Whole zones", "whole_zones": True, "nets": {"type": ["standard", "pbo"]}},
+            {"name": "Fair", "objective": "equity", "min_coverage": 0.3},
+            {"name": "Our draft", "own_plan": own},
+        ],
+        sweeps={"budget_scale": [0, 0.5, 0.9, 1.1, 3], "net_effect": [0.5], "price_scale": [1.5]},
+        target={"prevalence": 0.41},
+    )
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["spatial-dtr", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

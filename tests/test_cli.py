@@ -7,18 +7,6 @@ import pandas as pd
 import pytest
 
 import spatial_dtr
-from spatial_dtr.cli.main import main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["spatial-dtr", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

@@ -12,12 +12,14 @@ SPATIAL = ["score", "direct", "highest_first", "even", "status_quo", "none"]
 
 
 RECALL = ["score", "fixed"]
+STUDY = ["score", "direct"]
 RULE = ["rule", "fixed"]
 
 
 @pytest.fixture(
     params=[
         *(("spatial", name) for name in SPATIAL),
+        *(("study", name) for name in STUDY),
         *(("recall", name) for name in RECALL),
         *(("rule", name) for name in RULE),
     ],
@@ -32,13 +34,20 @@ def case(request):
             fixture("small_trial").set_index("id", drop=False),
             "id",
         )
+    if problem == "study":
+        return (
+            fixture("small_scenarios").base.policies[name],
+            fixture("small_country")[1],
+            "zone_id",
+        )
     if problem == "recall":
         return fixture("small_recall").policies[name], fixture("small_clinic"), "patient_id"
     return fixture("small_plan").policies[name], fixture("small_country")[1], "zone_id"
 
 
-def test_the_suite_covers_every_kind(small_plan, small_recall, small_rule):
+def test_the_suite_covers_every_kind(small_plan, small_scenarios, small_recall, small_rule):
     kinds = {small_plan.policies[name].kind for name in SPATIAL}
+    kinds |= {small_scenarios.base.policies[name].kind for name in STUDY}
     kinds |= {small_rule.policies[name].kind for name in RULE}
     assert kinds | {small_recall.policies[name].kind for name in RECALL} == set(KINDS)
 

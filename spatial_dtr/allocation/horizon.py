@@ -73,7 +73,8 @@ class Horizon:
     ) -> tuple[cp.Expression, list[cp.Constraint]]:
         """A flat purchase, and its constraints. If `whole`, with the yes-or-no choices."""
         shape, size = self.supply.shape, int(np.prod(self.supply.shape))
-        purchase, limits = cp.Variable(size, nonneg=True), list[cp.Constraint]()
+        purchase: cp.Expression = cp.Variable(size, nonneg=True)
+        limits: list[cp.Constraint] = []
         if self.whole_zones or whole:
             chosen = cp.Variable(size, boolean=True) if whole else cp.Variable(size, nonneg=True)
             limits += [cp.sum(cp.reshape(chosen, (-1, shape[2]), "C"), axis=1) <= 1]
@@ -114,7 +115,8 @@ class Horizon:
         found *= np.arange(found.shape[2]) == found.argmax(axis=2)[..., None]
         if self.whole_zones:
             found = np.where(found > self.full / 2, self.full, 0)
-        return Choice(found, float(problem.solver_stats.extra_stats.mip_gap))
+        statistics: Any = problem.solver_stats.extra_stats
+        return Choice(found, float(statistics.mip_gap))
 
     def first_type_in_parts(self) -> "Horizon":
         """The same with no whole zones and no choice of type."""
@@ -136,7 +138,9 @@ class Horizon:
     def from_data(cls, data: dict[str, Any]) -> Self:
         supply = Supply(**_arrays(data["supply"]) | {"types": data["supply"]["types"]})
         limits = [Limit(**_arrays(limit)) for limit in data["limits"]]
-        return cls(**_arrays(data | {"limits": None}) | {"supply": supply, "limits": limits})
+        return cls(
+            supply, limits, np.array(data["people"]), np.array(data["cap"]), data["whole_zones"]
+        )
 
 
 def solve_whole(problem: cp.Problem, **options: float) -> None:

@@ -33,7 +33,7 @@ class Supply:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return len(self.campaigns), *self.prices.shape
+        return len(self.campaigns), len(self.prices), len(self.types)
 
     @property
     def bale(self) -> np.ndarray:

@@ -67,11 +67,13 @@ def _room(horizon: Horizon, purchase: np.ndarray) -> np.ndarray:
         [rows for rows in horizon.rows if rows.zones is not None], purchase.size
     )
     slack, entries = np.maximum(bound - matrix @ purchase.ravel(), 0), matrix.tocoo()
-    room, limiting = np.ones(purchase.size), entries.data > 1e-12
+    room, limiting = np.ones(purchase.shape), entries.data > 1e-12
     np.minimum.at(
-        room, entries.col[limiting], slack[entries.row[limiting]] / entries.data[limiting]
+        room.reshape(-1),
+        entries.col[limiting],
+        slack[entries.row[limiting]] / entries.data[limiting],
     )
-    room, bought = room.reshape(purchase.shape), purchase > 0
+    bought = purchase > 0
     room *= bought | ~bought.any(axis=2, keepdims=True)  # a zone's campaign has one type
     for limit in horizon.limits:
         if limit.quantity == "lock":

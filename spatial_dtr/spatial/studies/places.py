@@ -70,7 +70,8 @@ class Places:
         ids, names = self.panel.ids.to_numpy(), np.array(self.panel.names, object)
         if name in ids:
             return ids == name
-        found = _matching("zone", np.concatenate([ids, names]), name).reshape(2, -1).any(axis=0)
+        by_id, by_name = np.split(_matching("zone", np.concatenate([ids, names]), name), 2)
+        found = by_id | by_name
         if found.sum() > 1:
             raise InputError(f"{name!r} names several zones: {some(ids[found])}. Use their ids.")
         return found

@@ -22,6 +22,7 @@ def _share(value: Any) -> Any:
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 Factor = Annotated[float, Field(ge=0, le=100), BeforeValidator(_share)]
+Column = Annotated[str, Field(strict=True)]  # of the zones
 Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 Years = Annotated[list[int], BeforeValidator(_listed), Field(min_length=1)]
 Objective = Literal["infected", "prevalence", "equity"]
@@ -44,13 +45,13 @@ class Budget(Section):
 
 
 class NetType(Section):
-    price: Annotated[float, Field(gt=0)] | str | None = None
+    price: Annotated[float, Field(gt=0)] | Column | None = None
     effect: Annotated[float, Field(gt=0, le=3)] | None = None
 
 
 class Nets(Section):
     type: Names = Field(default=["standard"], max_length=6)
-    delivery: Amount | str = 1.50
+    delivery: Amount | Column = 1.50
     people_per_net: Annotated[float, Field(ge=0.5, le=10)] = 1.8
     use_rate: Annotated[Share, Field(gt=0)] = 1.0
     buffer: Share = 0.1
@@ -87,16 +88,16 @@ class Place(Section):
 
 
 class Floor(Place):
-    coverage: Share | str
+    coverage: Share | Column
     between_campaigns: bool = False
 
 
 class Cap(Place):
-    coverage: Share | str
+    coverage: Share | Column
 
 
 class Lock(Place):
-    coverage: Share | str | None = None
+    coverage: Share | Column | None = None
 
 
 class Envelope(Place):

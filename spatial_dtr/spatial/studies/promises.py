@@ -1,7 +1,8 @@
 """A programme's budget and promises, as the `Limit`s of one program."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -64,12 +65,12 @@ class _Reader:
     def everywhere(self) -> np.ndarray:
         return np.arange(len(self.places.panel.ids))
 
-    def limit(self, noun: str, quantity: Quantity, place: Place, **bounds: object) -> Limit:
+    def limit(self, noun: str, quantity: Quantity, place: Place, **bounds: Any) -> Limit:
         label = f"{noun} {place.name!r}" if place.name else noun
         label += f" in {describe(place)}" if not (place.is_everywhere or place.name) else ""
         label += f" for {', '.join(map(str, place.years))}" if place.years else ""
         zones, years = self.places.zones(place), self.places.year_numbers(place.years)
-        return Limit(label, quantity, zones, years, **bounds)  # type: ignore[arg-type]
+        return Limit(label, quantity, zones, years, **bounds)
 
     def level(self, noun: str, rule: Floor | Cap | Lock) -> Limit:
         zones, level = self.places.zones(rule), rule.coverage
@@ -146,4 +147,4 @@ class _Reader:
         if not years.size:
             held = ", ".join(map(str, self.places.years[self.supply.campaigns]))
             raise InputError(f"Campaigns are in {held}, so {limit.label} would hold in no year.")
-        return Limit(**vars(limit) | {"years": years})
+        return replace(limit, years=years)

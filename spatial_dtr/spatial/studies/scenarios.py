@@ -79,7 +79,7 @@ def compare_scenarios(
     require_cluster(scheduler)
     data = chosen.read_for_plan(panel, zones, neighbours, future)
     tasks, problems = _tasks(listed, data)
-    notes = list(data.notes)
+    notes = list(dict.fromkeys(note for task in tasks.values() for note in task.panel.notes))
     owns = {
         v.name: read_own_plan(v.own_plan, tasks[v.name], notes)
         for v in listed

@@ -169,9 +169,9 @@ class Searcher:
             np.exp(-0.5 * ((ratio - margin) / (focus * ratio.std() + 1e-9)) ** 2) + 1e-3
         )
         near /= near.sum()
-        features = task.template.weighted(1 + task.template.score.weights, 0).contributions(
-            task.panel
-        )
+        features = task.template.weighted(
+            np.ones(len(task.template.score.features)), 0
+        ).contributions(task.panel)
         features = features - (features @ near)[:, None]
         gram = (features * near) @ features.T + 1e-4 * np.eye(len(features))
         return np.linalg.solve(gram, (features * near) @ target)

@@ -91,7 +91,7 @@ class Task:
 
 def _in_climate(panel: Panel, programme: Programme, years: int) -> Panel:
     """With future covariates moved by an amount or, as in "-10%", by a share."""
-    columns, past = dict(panel.columns), len(panel.years)
+    columns, past, notes = dict(panel.columns), len(panel.years), list(panel.notes)
     for name, change in programme.climate.items():
         if name not in panel.covariates:
             known = (
@@ -100,9 +100,14 @@ def _in_climate(panel: Panel, programme: Programme, years: int) -> Panel:
                 else "It has none"
             )
             raise InputError(f"climate changes {name!r}, which is not in the model. {known}.")
+        if not np.ptp(columns[name][:, :past], axis=1).any():
+            notes.append(
+                f"{name} is the same every year in the data, so the effect of changing it is read "
+                "from differences between zones alone."
+            )
         future = panel.values(name, past, years).T
         moved = (
             future * (1 + float(change[:-1]) / 100) if isinstance(change, str) else future + change
         )
         columns[name] = np.hstack([columns[name][:, :past], moved])
-    return replace(panel, columns=columns)
+    return replace(panel, columns=columns, notes=tuple(notes))

@@ -1,0 +1,99 @@
+"""The manual's own commands, and the example studies."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import spatial_dtr
+from spatial_dtr.spatial.studies import scenarios
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def follow(page, run):
+    """Run the commands of a page, and return its text."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    commands = re.findall(r"^spatial-dtr (.*)$", text, re.MULTILINE)
+    assert commands
+    for command in commands:
+        code, _, errors = run(*shlex.split(command))
+        assert code == 0, errors
+    return text
+
+
+def test_the_funding_request_gives_the_figures_on_its_page(project, run):
+    text = follow("funding-request.md", run)
+    table = pd.read_csv("out/options/scenarios.csv", index_col="scenario")
+    printed = re.findall(r"^\| (.+) \| (\d+) \| ([-+][\d.]+) \|$", text, re.MULTILINE)
+    assert len(printed) == 4
+    for name, cost, points in printed:
+        assert table.loc[name, "cost"] / 1e6 == pytest.approx(float(cost), abs=0.5)
+        assert 100 * table.loc[name, "difference"] == pytest.approx(float(points), abs=0.1)
+    assert (
+        table.loc["target", "prevalence"] <= 0.395 and not Path("out/options/.unfinished").exists()
+    )
+    plans = [pd.read_csv(f"out/{folder}/plan.csv") for folder in ("request", "options/base")]
+    pd.testing.assert_frame_equal(*plans)
+    assert run("apply", "out/options/base", "data/panel.csv", "--out", "next.csv")[0] == 0
+    assert pd.read_csv("next.csv")["coverage"].tolist() == pytest.approx(plans[0]["coverage"][:515])
+
+
+def test_the_same_request_runs_on_real_provinces(project, run, shared_data):
+    study, real = project / "data/funding-request.toml", shared_data / "drc_provinces"
+    text = study.read_text().replace("Omicron", "Kasai Central").replace("2023", "2018")
+    study.write_text(text.replace("synthetic = true", ""))
+    files = "--zones", real / "zones.gpkg", "--panel", real / "panel.csv"
+    assert run("scenarios", study, *files, "--out", "real")[0] == 0
+    table = pd.read_csv("real/scenarios.csv", index_col="scenario")
+    assert table.loc["30% cut", "difference_low"] > 0 and table.loc["base", "cost"] <= 8e7
+
+
+def test_every_scenario_of_the_full_example_is_feasible(monkeypatch):
+    class Checked(Exception):
+        pass
+
+    def stop(*_):
+        raise Checked
+
+    monkeypatch.setattr(scenarios.Checkpoints, "fit", stop)  # all checks come before the fit
+    with pytest.raises(Checked):
+        spatial_dtr.compare_scenarios(
+            **spatial_dtr.read_study(ROOT / "data/every-key.toml", "scenarios")
+        )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("horizn = 3", "study.toml: There is no key 'horizn'. The nearest is 'horizon'"),
+        ("[nets]\nhalflife = 2", "In nets: There is no key 'halflife'. The nearest is 'half_life'"),
+        ("[budget]\nmoney = 1e6\nhorizon = 3", "In budget: There is no key 'horizon'"),
+        ("[[scenarios]]\nname = 'a'\nbudget.scal = 1", "In the scenario 'a': In budget: .*'scale'"),
+        ("horizon = 'three'", "horizon is 'three'"),
+        ("horizon = 99", "horizon is 99"),
+        ("net_prior = {reduction = 0.2, lwo = 0.1}", "'lwo'. The nearest is 'low'"),
+        ("coverage = 0,5", "line 2"),
+        ("zones = 3", "Give a path"),
+        ("zones = 'absent.gpkg'", r"data.absent\.gpkg does not exist"),
+    ],
+)
+def test_a_mistake_in_a_study_file_is_named(project, run, line, cause):
+    Path("data/study.toml").write_text(f"panel = 'panel.csv'\n{line}\n", encoding="utf-8-sig")
+    code, _, errors = run("plan", "data/study.toml", "--out", "plan")
+    assert code == 2 and re.search(cause, errors) and not Path("plan").exists()
+
+
+def test_a_flag_overrides_the_study(project):
+    study = spatial_dtr.read_study("data/funding-request.toml", coverage=0.4, horizon=2)
+    assert (study["coverage"], study["horizon"]) == (0.4, 2) and "money" not in study["budget"]
