@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spatial_dtr.progress import Progress
+from spatial_dtr.report.numbers import decimals
 
 if TYPE_CHECKING:
     from spatial_dtr.ddrowl.result import Rule
+    from spatial_dtr.evaluation import Gain
     from spatial_dtr.recall.result import Recall
     from spatial_dtr.spatial.backtesting import Backtest
     from spatial_dtr.spatial.result import Plan
@@ -45,18 +47,103 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def show_plan(plan: Plan, folder: Path, seconds: float) -> None:
-    years, limits, mixing = plan.table["year"], plan.limits, plan.fit.mixing
+    years, limits = plan.table["year"], plan.limits
     _show_notes(plan.options.synthetic, plan.panel.notes)
+    heading = f"Plan for {len(plan.panel.ids):,} zones, {years.min()} to {years.max()}"
+    if plan.funding:
+        print(f"{heading}. Every year is planned now.")
+        _show_study(plan.funding.summary())
+    else:
+        print(
+            f"{heading}, at {limits.budget:.1%} mean coverage and at most {limits.cap:.1%} in a "
+            f"zone.\n{years.min()} is the decision. Later years are expected values."
+        )
+    _show_policies(plan)
+    _show_model(plan, folder, seconds)
+
+
+def show_scenarios(result: Scenarios, folder: Path, seconds: float) -> None:
+    summary = result.summary()
+    rows, unit = summary["scenarios"], summary["cost_unit"]
+    _show_notes(summary["synthetic"], result.notes)
+    width, heading = max(map(len, [*rows, "Scenario"])), f"Cost, {unit}" if unit else "Coverage"
+    print(f"{'Scenario':<{width}}{heading:>16}{'Prevalence':>12}   Against base, points (90%)")
+    for name, row in rows.items():
+        print(f"{name:<{width}}{_outcome(row, unit, row is rows['base'])}")
+    for name, row in rows.items():
+        if row["problem"]:
+            print(f"WARNING: {name}: {row['problem']}")
+    if target := result.target:
+        aim = f"{target['prevalence']:.2%} prevalence"
+        aim += f" in {target['year']}" if target["year"] else ""
+        if target["scale"] is None:
+            print(f"\nNo budget reaches {aim}. The lowest found is {target['lowest']:.2%}.")
+        else:
+            least = f"{_cost(rows['target']['cost'], unit)} {unit or 'mean coverage'}"
+            print(f"\nThe least budget that reaches {aim} is {least}.")
+    _show_model(result.base, folder, seconds)
+
+
+def _outcome(row: dict[str, Any], unit: str | None, is_base: bool) -> str:
+    if row["cost"] is None:
+        return f"{'infeasible':>16}"
+    mean, low, high = (_points(row[f"difference{end}"]) for end in ("", "_low", "_high"))
+    versus = "" if is_base else f"   {mean} ({low} to {high})"
+    return f"{_cost(row['cost'], unit):>16}{row['prevalence']:>12.2%}{versus}"
+
+
+def _cost(cost: float, unit: str | None) -> str:
+    return f"{cost:,.0f}" if unit else f"{cost:.1%}"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+z.{2 if abs(difference) >= 0.001 else 3}f}"
+
+
+def _with_error(gain: Gain) -> str:
+    return f"{_points(gain.mean)} ({100 * gain.se:.{min(decimals(100 * gain.se, 2), 6)}f})"
+
+
+def _show_study(study: dict[str, Any]) -> None:
+    if orders := study["orders"]:
+        unit = orders["currency"]
+        print(
+            f"Order {orders['nets']:,} nets in {orders['bales']:,} bales, "
+            f"for {orders['cost']:,.0f} {unit}."
+        )
+        for year, order in orders["by_year"].items():
+            if order["nets"]:
+                print(f"  {year}: {order['nets']:,} nets, {order['cost']:,.0f} {unit}")
+        print(f"Funding gap, to bring every zone to its cap: {orders['funding_gap']:,.0f} {unit}.")
+    if binding := dict.fromkeys(each["limit"] for each in study["limits"] if each["binds"]):
+        print(f"Limits that bind: {'; '.join(binding)}.")
+    if broken := dict.fromkeys(each["limit"] for each in study["limits"] if not each["met"]):
+        print(f"WARNING: this plan breaks {'; '.join(broken)}.")
+    if study["solver_gap"] is not None:
+        print(f"The solver's gap is {study['solver_gap']:.3%}.")
+    if equity := study["equity"]:
+        print(
+            f"Equity changes prevalence by {_points(-equity['worst_off']['mean'])} points in the "
+            f"worst-off zones, and by {_points(-equity['overall']['mean'])} overall."
+        )
+
+
+def _show_policies(plan: Plan) -> None:
+    costs = plan.funding.costs if plan.funding and plan.funding.counts_nets else {}
+    heading, gains = f"{'Cost':>15}" if costs else "", plan.gains
     print(
-        f"Plan for {len(plan.panel.ids):,} zones, {years.min()} to {years.max()}, at "
-        f"{limits.budget:.1%} mean coverage and at most {limits.cap:.1%} in a zone.\n"
-        f"{years.min()} is the decision. Later years are expected values.\n\n"
-        f"{'Policy':<15}{'Coverage':>9}{'Prevalence':>12}   Plan's gain, points (error)"
+        f"\n{'Policy':<15}{'Coverage':>9}{'Prevalence':>12}{heading}   Plan's gain, points (error)"
     )
     for name, result in plan.evaluations.items():
-        gain = plan.gains.get(name)
-        versus = f"{100 * gain.mean:+.2f} ({100 * gain.se:.2f})" if gain else "this plan"
-        print(f"{name.replace('_', ' '):<15}{result.cost:>9.1%}{result.value:>12.2%}   {versus}")
+        cost = f"{costs[name]:>15,.0f}" if name in costs else " " * len(heading)
+        versus = _with_error(gains[name]) if name in gains else "this plan"
+        print(
+            f"{name.replace('_', ' '):<15}{result.cost:>9.1%}{result.value:>12.2%}{cost}   {versus}"
+        )
+
+
+def _show_model(plan: Plan, folder: Path, seconds: float) -> None:
+    mixing = plan.fit.mixing
     print(
         f"\nModel: {plan.fit.model}. R-hat {mixing.max_rhat:.3f}, "
         f"{mixing.min_ess:.0f} effective draws."
@@ -68,12 +155,6 @@ def show_plan(plan: Plan, folder: Path, seconds: float) -> None:
         )
     if plan.net_effect.data_said_little:
         print("The data said little about the nets' effect: its size comes mostly from the prior.")
-    print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
-
-
-def show_scenarios(result: Scenarios, folder: Path, seconds: float) -> None:
-    _show_notes(result.base.options.synthetic, result.notes)
-    print(result.table[["scenario", "cost", "prevalence"]].to_string(index=False))
     print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -32,13 +32,16 @@ WRITING_STAGE = "Writing the results"
 
 def write_plan(plan: Plan, folder: PathLike) -> None:
     """Write a plan's tables, policies, fit and pages into `folder`, whole or not at all."""
-    _write_plan(plan, folder, with_fit=True)
+    _write_plan(plan, folder, _outlines(plan), with_fit=True)
 
 
 def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress = silent) -> None:
     """Write the comparison, and a folder for each plan, into `folder`, whole or not at all."""
+    from spatial_dtr.report.scenarios_page import scenarios_context, scenarios_page
+    from spatial_dtr.report.scenarios_workbook import write_scenarios_workbook
+
     summary, synthetic = scenarios.summary(), scenarios.base.options.synthetic
-    folders = folder_names(scenarios.plans)
+    folders, outlines = folder_names(scenarios.plans), _outlines(scenarios.base)
     for name, row in summary["scenarios"].items():
         row["folder"] = folders.get(name)
     table = scenarios.table.assign(folder=scenarios.table["scenario"].map(folders))
@@ -46,16 +49,28 @@ def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress =
     with result_folder(folder, "scenarios", summary) as staged:
         for done, (name, plan) in enumerate(scenarios.plans.items()):
             progress(WRITING_STAGE, done, len(folders))
-            _write_plan(plan, staged / folders[name], with_fit=False)
+            _write_plan(plan, staged / folders[name], outlines, with_fit=False)
         for name, each in tables.items():
             write_csv(_marked(each, synthetic), staged / f"{name}.csv")
         scenarios.base.fit.save(staged / "fit.nc")
-        (staged / "report.html").write_text("", encoding="utf-8")
+        context = scenarios_context(scenarios, summary)
+        write_scenarios_workbook(tables, context, staged / "scenarios.xlsx")
+        page = scenarios_page(scenarios, context, outlines)
+        (staged / "report.html").write_text(page, encoding="utf-8")
     progress(WRITING_STAGE, len(folders), len(folders))
 
 
-def _write_plan(plan: Plan, folder: PathLike, with_fit: bool) -> None:
+def _outlines(plan: Plan) -> dict[str, Any] | None:
+    from spatial_dtr.report.outlines import outlines
+
+    return None if plan.panel.zones is None else outlines(plan.panel.zones.geometry)
+
+
+def _write_plan(
+    plan: Plan, folder: PathLike, outlines: dict[str, Any] | None, with_fit: bool
+) -> None:
     # Imported here, so that a command that only writes a CSV file loads no model.
+    from spatial_dtr.report.geopackage import write_geopackage, zone_table
     from spatial_dtr.report.plan_pages import plan_pages
     from spatial_dtr.report.plan_workbook import write_plan_workbook
 
@@ -69,7 +84,10 @@ def _write_plan(plan: Plan, folder: PathLike, with_fit: bool) -> None:
         if with_fit:
             plan.fit.save(staged / "fit.nc")
         write_plan_workbook(plan, summary, staged / "plan.xlsx")
-        for name, page in plan_pages(plan, summary).items():
+        if plan.panel.zones is not None:
+            table = _marked(zone_table(plan), plan.options.synthetic)
+            write_geopackage(table, plan.panel.zones.geometry, staged / "plan.gpkg")
+        for name, page in plan_pages(plan, summary, outlines).items():
             (staged / name).write_text(page, encoding="utf-8")
 
 

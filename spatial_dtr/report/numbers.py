@@ -28,6 +28,11 @@ def roughly(count: float) -> str:
     return number(float(f"{count:.2g}"))
 
 
+def scale_of(amount: float) -> int:
+    """The power of a thousand in which an amount is easiest to read."""
+    return next((size for size in (10**9, 10**6) if abs(amount) >= size), 1)
+
+
 def decimals(size: float, significant: int = 3) -> int:
     """How many decimals show a number of this size to `significant` digits."""
     if size == 0 or not math.isfinite(size):
@@ -56,5 +61,5 @@ def short(value: float) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     function.__name__: function
-    for function in (number, percent, points, chance, roughly, measure, precisely, short)
+    for function in (number, percent, points, chance, roughly, scale_of, measure, precisely, short)
 }

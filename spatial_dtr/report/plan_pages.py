@@ -7,7 +7,6 @@ import pandas as pd
 
 from spatial_dtr.mixing import AIM_ESS, AIM_RHAT
 from spatial_dtr.report import maps
-from spatial_dtr.report.outlines import outlines
 from spatial_dtr.report.pages import compact, render
 from spatial_dtr.spatial.effects import NetEffect
 from spatial_dtr.spatial.features import BUILT_IN
@@ -18,28 +17,40 @@ AT_LIMIT = 0.005  # coverage this near a limit is shown as equal to it
 _INTERVAL_COLUMNS = {"y": "prevalence", "low": "prevalence_low", "high": "prevalence_high"}
 
 
-def plan_pages(plan: Plan, summary: dict[str, Any]) -> dict[str, str]:
-    """The text of report.html and, where the zones have shapes, of map.html."""
-    context, zones = plan_context(plan, summary), plan.panel.zones
-    atlas = {
-        "ids": list(plan.panel.ids),
-        "names": list(plan.panel.names),
-        "years": context["years"],
-        "layers": _layers(plan),
-        "outlines": None if zones is None else outlines(zones.geometry),
-    }
+def plan_pages(
+    plan: Plan, summary: dict[str, Any], outlines: dict[str, Any] | None = None
+) -> dict[str, str]:
+    """The text of report.html and, given the zones' `outlines`, of map.html."""
+    context, atlas = plan_context(plan, summary), atlas_of(plan, _layers(plan), outlines)
+    zones = _zone_table(plan)
     report = render(
         "plan.html",
         **context,
+        **overview(plan),
         atlas=atlas,
-        details=_zone_details(plan),
-        groups=_coverage_groups(plan),
+        zones=zones,
+        details=_zone_details(plan, zones),
         trajectories=_trajectories(plan),
-        effect_curves=_effect_curves(plan.net_effect),
     )
-    if zones is None:
+    if outlines is None:
         return {"report.html": report}
     return {"report.html": report, "map.html": maps.map_page("map.html", **context, atlas=atlas)}
+
+
+def atlas_of(plan: Plan, layers: dict[str, Any], outlines: dict[str, Any] | None) -> dict[str, Any]:
+    return {
+        "ids": plan.panel.ids.tolist(),
+        "names": list(plan.panel.names),
+        "years": plan.table["year"].unique().tolist(),
+        "layers": layers,
+        "outlines": outlines,
+    }
+
+
+def overview(plan: Plan) -> dict[str, Any]:
+    """For the sections on the decision and on trust."""
+    groups = _campaign_groups(plan) if plan.funding else _coverage_groups(plan)
+    return {"groups": groups, "effect_curves": _effect_curves(plan.net_effect)}
 
 
 def plan_context(plan: Plan, summary: dict[str, Any]) -> dict[str, Any]:
@@ -56,19 +67,18 @@ def plan_context(plan: Plan, summary: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _by_year(plan: Plan, column: str) -> np.ndarray:
+def by_year(plan: Plan, column: str) -> np.ndarray:
     """[years, zones]"""
     return plan.table[column].to_numpy().reshape(-1, len(plan.panel.ids))
 
 
 def _layers(plan: Plan) -> dict[str, Any]:
-    now, projected = plan.reasons["prevalence_now"].to_numpy(), _by_year(plan, "prevalence")
-    width = _by_year(plan, "prevalence_high") - _by_year(plan, "prevalence_low")
+    now, projected = plan.reasons["prevalence_now"].to_numpy(), by_year(plan, "prevalence")
+    width = by_year(plan, "prevalence_high") - by_year(plan, "prevalence_low")
     worst, most_change = maps.round_top(now, projected), maps.round_top(np.abs(projected - now))
+    coverage = by_year(plan, "coverage")
     layers = {
-        "coverage": maps.layer(
-            _by_year(plan, "coverage"), 0, maps.round_top(plan.limits.cap), maps.BLUES
-        ),
+        "coverage": maps.layer(coverage, 0, maps.round_top(plan.limits.cap, coverage), maps.BLUES),
         "now": maps.layer(now, 0, worst, maps.BROWNS),
         "projected": maps.layer(projected, 0, worst, maps.BROWNS),
         "change": maps.layer(
@@ -81,15 +91,23 @@ def _layers(plan: Plan) -> dict[str, Any]:
     return layers
 
 
-def _zone_details(plan: Plan) -> dict[str, Any]:
+def _zone_table(plan: Plan) -> pd.DataFrame:
+    """The reasons, with any nets and cost over all the years."""
+    totals = {
+        name: by_year(plan, name).sum(axis=0) for name in ("nets", "cost") if name in plan.table
+    }
+    return plan.reasons.assign(**totals)
+
+
+def _zone_details(plan: Plan, zones: pd.DataFrame) -> dict[str, Any]:
     """Zones are on the first axis of each array, except in `reasons`, which is by column."""
-    reasons = plan.reasons.select_dtypes("number")
+    reasons = zones.select_dtypes("number")
     return {
         "years": plan.panel.years.tolist(),
         "prevalence": compact(plan.panel.prevalence),
         "coverage": compact(plan.panel.coverage, 3),
-        "low": compact(_by_year(plan, "prevalence_low").T),
-        "high": compact(_by_year(plan, "prevalence_high").T),
+        "low": compact(by_year(plan, "prevalence_low").T),
+        "high": compact(by_year(plan, "prevalence_high").T),
         "parts": compact(reasons[[CONTRIBUTION_PREFIX + name for name in plan.weights.index]], 2),
         "reasons": {
             name: compact(values)
@@ -99,15 +117,28 @@ def _zone_details(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _coverage_groups(plan: Plan) -> dict[str, dict[str, float]]:
+def _coverage_groups(plan: Plan) -> dict[Any, dict[str, float]]:
     """The zones at the cap, between the limits and at the floor in the first year, if any."""
-    coverage, population = plan.reasons["coverage"].to_numpy(), plan.panel.population
-    people = np.ones(len(coverage)) if population is None else population
+    coverage = plan.reasons["coverage"].to_numpy()
     at_floor = coverage < plan.limits.floor + AT_LIMIT
     at_cap = ~at_floor & (coverage > plan.limits.cap - AT_LIMIT)
-    now = plan.reasons["prevalence_now"].to_numpy()
+    return _described(plan, {"cap": at_cap, "between": ~at_cap & ~at_floor, "floor": at_floor})
+
+
+def _campaign_groups(plan: Plan) -> dict[Any, dict[str, float]]:
+    """By year, the zones that a campaign serves. Those that none serves are "left_out"."""
+    study = plan.study
+    served = study.purchase.sum(axis=2) > (0 if study.counts_nets else AT_LIMIT)
+    years = study.task.places.years[study.horizon.supply.campaigns].tolist()
+    return _described(
+        plan, dict(zip(years, served, strict=True)) | {"left_out": ~served.any(axis=0)}
+    )
+
+
+def _described(plan: Plan, groups: dict[Any, np.ndarray]) -> dict[Any, dict[str, float]]:
+    now, population = plan.reasons["prevalence_now"].to_numpy(), plan.panel.population
+    people = np.ones(len(now)) if population is None else population
     worst_tenth = now > np.quantile(now, 0.9)
-    groups = {"cap": at_cap, "between": ~at_cap & ~at_floor, "floor": at_floor}
     return {
         name: {
             "zones": int(inside.sum()),

@@ -1,5 +1,6 @@
 """The sheets of plan.xlsx."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,11 @@ import pandas as pd
 
 from spatial_dtr.report.pages import wording
 from spatial_dtr.report.plan_pages import plan_context
-from spatial_dtr.report.workbooks import Sheet, write_workbook
+from spatial_dtr.report.settings import settings
+from spatial_dtr.report.workbooks import worded_sheets, write_workbook
 from spatial_dtr.spatial.reasons import CONTRIBUTION_PREFIX
 from spatial_dtr.spatial.result import Plan
+from spatial_dtr.spatial.studies.funding import Funding
 
 _SHARES = ("coverage", "coverage_now", "prevalence_now", "spillover_share")
 _PREVALENCES = ("prevalence", "prevalence_low", "prevalence_high")
@@ -17,34 +20,62 @@ FORMATS = {
     **dict.fromkeys(_SHARES + _PREVALENCES, "0.0%"),
     **dict.fromkeys(("chance_funded", "gain_chance"), "0%"),
     "year": "0",
-    "population": "#,##0",
+    **dict.fromkeys(("population", "nets", "routine_nets", "bales", "zones"), "#,##0"),
+    **dict.fromkeys(("cost", "need", "funding_gap", "amount", "allowed", "used"), "#,##0.00"),
+    "last_reported": "0",
+    "value": "General",
 }
 
 
 def write_plan_workbook(plan: Plan, summary: dict[str, Any], path: Path) -> None:
     words = wording("plan_workbook.jinja", **plan_context(plan, summary))
-    tables = {
-        "plan": _schedule(plan, words),
-        "reasons": plan.reasons.reset_index(),
-        "comparison": _comparison(plan, words),
-        "weights": _weights(plan, words),
-        "notes": _notes(plan, words),
-    }
     parts = {
         CONTRIBUTION_PREFIX + name: words.part_heading.format(name) for name in plan.weights.index
     }
-    sheets = [
-        Sheet(
-            name=words.sheets[key]["name"],
-            title=words.title,
-            caption=words.sheets[key]["caption"],
-            table=table,
-            headings=words.headings | parts | words.sheets[key].get("headings", {}),
-            formats=FORMATS,
-        )
-        for key, table in tables.items()
-    ]
-    write_workbook(sheets, path)
+    tables = {
+        "plan": _schedule(plan, words),
+        **(_study_tables(plan.funding, summary["study"], words) if plan.funding else {}),
+        "reasons": plan.reasons.reset_index().rename(columns=parts),
+        "comparison": _comparison(plan, words),
+        "weights": _weights(plan, words),
+        "settings": settings_table(plan),
+        "notes": notes_table(words, plan.panel.notes),
+    }
+    write_workbook(worded_sheets(tables, words, FORMATS), path)
+
+
+def settings_table(plan: Plan) -> pd.DataFrame:
+    return pd.DataFrame(list(settings(plan).items()), columns=["setting", "value"])
+
+
+def notes_table(words: Any, data_notes: Iterable[str]) -> pd.DataFrame:
+    rows = [(topic, text.striptags()) for topic, text in words.notes]
+    rows += [(words.data_note, note) for note in data_notes]
+    return pd.DataFrame([row for row in rows if row[1]], columns=["topic", "note"])
+
+
+def _study_tables(funding: Funding, study: dict[str, Any], words: Any) -> dict[str, pd.DataFrame]:
+    limits = pd.DataFrame([_limit(limit, words) for limit in study["limits"]])
+    if not funding.counts_nets:
+        return {"limits": limits}
+    amounts = [row for row in words.funding if row[1] is not None]
+    return {
+        "order": funding.by_year_and_type,
+        "provinces": funding.provinces,
+        "funding": pd.DataFrame(amounts, columns=["topic", "amount"]),
+        "limits": limits,
+    }
+
+
+def _limit(limit: dict[str, Any], words: Any) -> dict[str, Any]:
+    """Mean coverage is in percent."""
+    scale = 100 if limit["quantity"] == "mean coverage" else 1
+    return {
+        "limit": words.limit_name(limit).unescape(),
+        "status": words.limit_status(limit).striptags(),
+        **{key: limit[key] and scale * limit[key] for key in ("allowed", "used")},
+        "zones": limit["zones"],
+    }
 
 
 def _schedule(plan: Plan, words: Any) -> pd.DataFrame:
@@ -59,6 +90,8 @@ def _comparison(plan: Plan, words: Any) -> pd.DataFrame:
     for name, result in plan.evaluations.items():
         label, meaning = words.policies[name]
         row = {"policy": label, "coverage": result.cost, "prevalence": result.value}
+        if plan.funding and plan.funding.counts_nets:
+            row["cost"] = plan.funding.costs.get(name)
         row["se"] = 100 * result.se
         gain = gains.get(name)
         for part, scale in {"mean": 100, "se": 100, "low": 100, "high": 100, "chance": 1}.items():
@@ -70,9 +103,3 @@ def _comparison(plan: Plan, words: Any) -> pd.DataFrame:
 def _weights(plan: Plan, words: Any) -> pd.DataFrame:
     meanings = [words.feature_meaning(name).striptags() for name in plan.weights.index]
     return plan.weights.assign(meaning=meanings).reset_index()
-
-
-def _notes(plan: Plan, words: Any) -> pd.DataFrame:
-    rows = [(topic, text.striptags()) for topic, text in words.notes]
-    rows += [(words.data_note, note) for note in plan.panel.notes]
-    return pd.DataFrame([row for row in rows if row[1]], columns=["topic", "note"])

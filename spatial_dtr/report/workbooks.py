@@ -1,8 +1,10 @@
 """Excel sheets with readable headings, in which text is only ever text."""
 
+import math
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from xlsxwriter import Workbook
@@ -14,7 +16,10 @@ NARROWEST, WIDEST = 15, 90  # in characters
 
 
 class Sheet(NamedTuple):
-    """`headings` and Excel's number `formats` are by column of `table`."""
+    """`headings` and Excel's number `formats` are by column of `table`.
+
+    If it `has_total`, that is its last row.
+    """
 
     name: str
     title: str
@@ -22,17 +27,41 @@ class Sheet(NamedTuple):
     table: pd.DataFrame
     headings: Mapping[str, str]
     formats: Mapping[str, str]
+    has_total: bool = False
+
+
+def worded_sheets(
+    tables: Mapping[str, pd.DataFrame], words: Any, formats: Mapping[str, str]
+) -> list[Sheet]:
+    """`words` is a template with a `title`, `headings` and, by the keys of `tables`, `sheets`."""
+    sheets = []
+    for key, table in tables.items():
+        own = words.sheets[key]
+        headings = words.headings | own.get("headings", {})
+        sheet = Sheet(own["name"], words.title, own["caption"], table, headings, formats)
+        sheets.append(_with_total(sheet, own["total"]) if "total" in own else sheet)
+    return sheets
+
+
+def _with_total(sheet: Sheet, label: str) -> Sheet:
+    first, *others = sheet.table.columns
+    total = {first: label, **sheet.table[others].select_dtypes("number").sum()}
+    rows = [*sheet.table.to_dict("records"), total]
+    return sheet._replace(table=pd.DataFrame(rows, columns=sheet.table.columns), has_total=True)
 
 
 def write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
-    with Workbook(path, {"in_memory": True}) as book:
+    # Made in memory, because XlsxWriter does not report a full disk as an OSError.
+    data = BytesIO()
+    with Workbook(data, {"in_memory": True}) as book:
         for sheet in sheets:
             page = book.add_worksheet(sheet.name)
             page.write_string(0, 0, sheet.title, book.add_format({"bold": True, "font_size": 13}))
             page.write_string(1, 0, sheet.caption, book.add_format({"italic": True}))
             for column, name in enumerate(sheet.table.columns):
                 _write_column(book, page, sheet, column, name)
-            _lay_out(page, *sheet.table.shape)
+            _lay_out(book, page, sheet)
+    path.write_bytes(data.getvalue())
 
 
 def _write_column(book: Workbook, page: Worksheet, sheet: Sheet, column: int, name: str) -> None:
@@ -47,7 +76,7 @@ def _write_column(book: Workbook, page: Worksheet, sheet: Sheet, column: int, na
     for row, value in enumerate(values, HEADING_ROW + 1):
         if isinstance(value, str):
             _write_text(page, row, column, value, as_prose if len(value) > WIDEST else as_text)
-        elif pd.notna(value):
+        elif isinstance(value, int | float) and math.isfinite(value):
             page.write_number(row, column, value, as_number)
 
 
@@ -59,10 +88,17 @@ def _write_text(page: Worksheet, row: int, column: int, text: str, style: Format
         page.write_string(row, column, text, style)
 
 
-def _lay_out(page: Worksheet, rows: int, columns: int) -> None:
+def _lay_out(book: Workbook, page: Worksheet, sheet: Sheet) -> None:
+    rows, columns = sheet.table.shape
     page.set_row(HEADING_ROW, 62 if columns > 2 else 20)
     page.freeze_panes(HEADING_ROW + 1, 1)
-    page.autofilter(HEADING_ROW, 0, HEADING_ROW + rows, columns - 1)
+    last = HEADING_ROW + rows
+    if sheet.has_total:  # with no filter, which would sort the total in among the rows
+        style = book.add_format({"bold": True, "top": 1})
+        rule = {"type": "formula", "criteria": "TRUE", "format": style}
+        page.conditional_format(last, 0, last, columns - 1, rule)
+    else:
+        page.autofilter(HEADING_ROW, 0, last, columns - 1)
     page.ignore_errors({"number_stored_as_text": "A:B"})
     page.set_landscape()
     page.fit_to_pages(1, 0)

@@ -1,6 +1,6 @@
 // Line and scatter charts in SVG, drawn at the width that they are given.
 // An axis has a `unit` (a key of UNITS, or null for no ticks), and may have a `label` and values to
-// `include`. A series has `x`, `y` and `colour`, and may have `dash`, `width`, `dots`, `scatter`, and
+// `include`. A series has `x`, `y` and `colour`, and may have `dash`, `width`, `dots`, their `size`, `scatter`, and
 // `shaded` with `low` and `high`. Null values are left out. The unit "measure" suits any scale.
 "use strict";
 
@@ -43,7 +43,7 @@ function drawSeries(svg, series, x, y) {
   }
   if (series.dots || series.scatter || line.length === 1) {
     const d = line.map((point) => `M${point}h0`).join("");
-    const size = line.length > 500 ? 2 : 5;
+    const size = series.size ?? (line.length > 500 ? 2 : 5);
     const opacity = series.scatter ? 0.6 : 1;
     svgNode(svg, "path", { ...pen, d, opacity, "stroke-width": size, "stroke-linecap": "round" });
   }

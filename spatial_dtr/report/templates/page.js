@@ -22,6 +22,9 @@ function numberFormat(options, factor = 1) {
 const UNITS = {
   year: String,
   number: numberFormat({ maximumFractionDigits: 2 }),
+  whole: numberFormat({ maximumFractionDigits: 0 }),
+  signedWhole: numberFormat({ maximumFractionDigits: 0, signDisplay: "exceptZero" }),
+  signedPoints: numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" }, 100),
   measure: numberFormat({ maximumSignificantDigits: 8 }),
   signed: numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" }),
   percent: numberFormat({ style: "percent", maximumFractionDigits: 1 }),

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.allocation.constraints import FUNDS
+from spatial_dtr.allocation.constraints import FUNDS, TOLERANCE
 from spatial_dtr.allocation.horizon import Horizon
 from spatial_dtr.evaluation import Gain
 from spatial_dtr.spatial.studies.promises import BUDGET
 from spatial_dtr.spatial.studies.task import Task
 
 ORDER_COLUMNS = ["nets", "routine_nets", "bales", "cost"]
+USED_UP = 0.01  # a fund binds when no more than this share of it is left
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +66,33 @@ class Funding:
         )
 
     @property
+    def by_year_and_type(self) -> pd.DataFrame:
+        """What to order: the `nets`, `bales` and `cost` of each `year` and `net_type` with any."""
+        supply = self.horizon.supply
+        nets = supply.nets(self.purchase)
+        amounts = {
+            "nets": nets.astype(int),
+            "bales": np.ceil(nets / supply.per_bale).astype(int),
+            "cost": nets * supply.prices,
+        }
+        levels = [self.task.places.years, supply.types]
+        index = pd.MultiIndex.from_product(levels, names=["year", "net_type"])
+        table = pd.DataFrame(
+            {key: each.sum(axis=1).ravel() for key, each in amounts.items()}, index
+        )
+        return table[table["nets"] > 0].reset_index()
+
+    @property
     def provinces(self) -> pd.DataFrame:
         """The totals of each province, and its `funding_gap`."""
         totals = self.orders.groupby("province")[[*ORDER_COLUMNS, "need"]].sum()
         return totals.assign(funding_gap=totals["need"] - totals["cost"]).reset_index()
 
-    @property
+    @cached_property
     def limits(self) -> pd.DataFrame:
-        """Each `limit` and whether it is `met`. A fund has the amounts `allowed` and `used`.
+        """Each `limit` and whether it is `met` and `binds`. A fund has `allowed` and `used`.
 
-        Any other has the number of `zones` in which it binds, to within a bale.
+        Any other has the number of `zones` in which it is broken or else binds, to within a bale.
         """
         broken, table = self.horizon.violations(self.purchase), []
         bale = self.horizon.supply.bale[:, 0]
@@ -83,12 +101,15 @@ class Funding:
             row: dict[str, Any] = {"limit": limit.label, "quantity": limit.quantity}
             row |= {"met": limit.label not in broken, "allowed": None, "used": None, "zones": None}
             if rows.zones is not None:
-                near = excess > -2 * bale[rows.zones] - 1e-5
+                near = excess > (-2 * bale[rows.zones] - 1e-5 if row["met"] else TOLERANCE)
                 row["zones"] = len(np.unique(rows.zones[near]))
             elif limit.quantity in FUNDS:
                 row["allowed"] = limit.low if limit.high is None else limit.high
                 row["used"] = self._used(limit)
-            table.append(row)
+            is_spent = row["used"] is not None and (
+                abs(row["allowed"] - row["used"]) <= USED_UP * row["allowed"]
+            )
+            table.append(row | {"binds": bool(row["met"] and (row["zones"] or is_spent))})
         return pd.DataFrame(table, dtype=object)
 
     def summary(self) -> dict[str, Any]:

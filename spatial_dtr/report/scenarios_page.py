@@ -1,0 +1,110 @@
+"""What the report of a study's scenarios shows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.report import maps
+from spatial_dtr.report.pages import compact, render
+from spatial_dtr.report.plan_pages import atlas_of, by_year, overview, plan_context
+from spatial_dtr.report.settings import changes, settings
+from spatial_dtr.spatial.studies.comparison import Scenarios
+from spatial_dtr.spatial.studies.variants import BASE, TARGET
+
+MOST_PURCHASES = 20
+
+
+def scenarios_context(scenarios: Scenarios, comparison: dict[str, Any]) -> dict[str, Any]:
+    """For the page and the workbook. `summary` is the base's, and `comparison` that of them all."""
+    return plan_context(scenarios.base, scenarios.base.summary()) | {"comparison": comparison}
+
+
+def scenarios_page(
+    scenarios: Scenarios, context: dict[str, Any], outlines: dict[str, Any] | None
+) -> str:
+    rows = _rows(scenarios, context["comparison"])
+    target = rows.get(TARGET) if scenarios.target else None
+    on_curve = [rows[name] for name in scenarios.curve["scenario"]]
+    swept = [row for row in rows.values() if row["sweep"]]
+    return render(
+        "scenarios.html",
+        **context,
+        **overview(scenarios.base),
+        rows=list(rows.values()),
+        base=rows[BASE],
+        target=target,
+        named=[row for row in list(rows.values())[1:] if not row["sweep"] and row is not target],
+        curve=on_curve,
+        curve_line=_line(on_curve, "cost", rows[BASE]),
+        sweeps={
+            kind: [row for row in swept if row["sweep"] == kind]
+            for kind in ("budget", "price", "net_effect", "climate")
+        },
+        sweep_lines={
+            kind: _sweep_line(swept, kind, rows[BASE]) for kind in ("price", "net_effect")
+        },
+        widest=scenarios.table[["difference_low", "difference_high"]]
+        .abs()
+        .to_numpy(na_value=0)
+        .max(),
+        purchases=scenarios.next_purchases[:MOST_PURCHASES].to_dict("records"),
+        purchase_count=len(scenarios.next_purchases),
+        atlas=atlas_of(scenarios.base, _layers(scenarios), outlines),
+        plans=_zone_values(scenarios),
+    )
+
+
+def _rows(scenarios: Scenarios, comparison: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    used = {name: settings(plan) for name, plan in scenarios.plans.items()}
+    rows = {}
+    for name, row in comparison["scenarios"].items():
+        plan = scenarios.plans.get(name)
+        rows[name] = row | {
+            "name": name,
+            "is_own": plan is not None and plan.published == "own",
+            "changes": changes(used.get(name, used[BASE]), used[BASE]),
+        }
+    return rows
+
+
+def _sweep_line(swept: list[dict[str, Any]], kind: str, base: dict[str, Any]) -> dict[str, Any]:
+    points = [row for row in swept if row["sweep"] == kind and row["folder"]]
+    return _line([*points, base | {"value": 1}], "value", base)
+
+
+def _line(rows: list[dict[str, Any]], x: str, base: dict[str, Any]) -> dict[str, Any]:
+    """Prevalence, in a band that is the interval of its difference from the base."""
+    table = pd.DataFrame(rows).sort_values(x, kind="stable")
+    ends = {end: base["prevalence"] + table[f"difference_{end}"] for end in ("low", "high")}
+    columns = {"x": table[x], "y": table["prevalence"], **ends}
+    return {key: compact(values, 5) for key, values in columns.items()}
+
+
+def _layers(scenarios: Scenarios) -> dict[str, Any]:
+    """Scales that hold every scenario in every year. The page fills in the chosen one's values."""
+    coverage, prevalence = (
+        np.stack([by_year(plan, column) for plan in scenarios.plans.values()])
+        for column in ("coverage", "prevalence")
+    )
+    empty = np.empty((0, 0))
+
+    def change(values: np.ndarray, colours: tuple[str, ...]) -> dict[str, Any]:
+        most = maps.round_top(np.abs(values - values[0]))
+        return maps.layer(empty, -most, most, colours, "points")
+
+    return {
+        "coverage_change": change(coverage, maps.TEAL_TO_BROWN[::-1]),
+        "prevalence_change": change(prevalence, maps.TEAL_TO_BROWN),
+        "coverage": maps.layer(empty, 0, maps.round_top(coverage), maps.BLUES),
+        "projected": maps.layer(empty, 0, maps.round_top(prevalence), maps.BROWNS),
+    }
+
+
+def _zone_values(scenarios: Scenarios) -> list[dict[str, Any]]:
+    """For each plan, `coverage` and `prevalence` [years, zones], and any `cost` [zones]."""
+    return [
+        {name: compact(by_year(plan, name)) for name in ("coverage", "prevalence")}
+        | ({"cost": compact(by_year(plan, "cost").sum(axis=0), 0)} if "cost" in plan.table else {})
+        for plan in scenarios.plans.values()
+    ]
