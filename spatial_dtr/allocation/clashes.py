@@ -7,13 +7,13 @@ import numpy as np
 
 from spatial_dtr.allocation.constraints import FUNDS, TOLERANCE, Rows
 from spatial_dtr.allocation.horizon import Horizon, solve_whole
-from spatial_dtr.errors import InfeasibleError, some
+from spatial_dtr.errors import ConvergenceError, InfeasibleError, some
 
 
 def require_feasible(horizon: Horizon, names: Sequence[str], currency: str) -> None:
     """Refuse with a set of limits that clash, none of which could be left out."""
-    clash = list(horizon.safe_rows)
-    if _is_feasible(horizon, clash):
+    clash = list(horizon.rows)
+    if horizon.has_margin or _is_feasible(horizon, clash):
         return
     # A clash that no money could mend comes first, so funds are the first to be left out.
     for rows in sorted(clash, key=lambda rows: rows.limit.quantity not in FUNDS):
@@ -31,18 +31,21 @@ def require_feasible(horizon: Horizon, names: Sequence[str], currency: str) -> N
 
 def least_excess(horizon: Horizon, kept: Sequence[Rows], eased: Rows) -> np.ndarray:
     """[rows] by how much `eased` must give way, in its own units, for `kept` to hold."""
-    purchase, limits = horizon.variables(kept, horizon.whole_zones)
-    excess = cp.Variable(len(eased.bound), nonneg=True)
-    limits.append(eased.matrix @ purchase - excess <= eased.bound)
-    solve_whole(cp.Problem(cp.Minimize(cp.sum(excess)), limits))
-    return np.asarray(excess.value) * eased.unit
+    for in_bales in (False, True):
+        *rows, last = [*kept, eased] if in_bales else horizon.with_margin([*kept, eased])
+        purchase, limits = horizon.variables(rows, horizon.whole_zones, in_bales)
+        excess = cp.Variable(len(last.bound), nonneg=True)
+        limits.append(last.matrix @ purchase - excess <= last.bound)
+        if solve_whole(cp.Problem(cp.Minimize(cp.sum(excess)), limits)) is not None:
+            return np.asarray(excess.value) * eased.unit
+    raise ConvergenceError(f"The allocation solver found no plan. Ease {eased.limit.label}.")
 
 
 def _is_feasible(horizon: Horizon, rows: Sequence[Rows]) -> bool:
-    purchase, limits = horizon.variables(rows, horizon.whole_zones)
-    problem = cp.Problem(cp.Minimize(0 * cp.sum(purchase)), limits)
-    solve_whole(problem, primal_feasibility_tolerance=1e-10)
-    return purchase.value is not None
+    """Counting whole bales is slow, so it is left for where the margin alone is in the way."""
+    if horizon.is_feasible(horizon.with_margin(rows)):
+        return True
+    return not horizon.whole_zones and horizon.is_feasible(rows, in_bales=True)
 
 
 def _grain(horizon: Horizon) -> str:
@@ -57,10 +60,13 @@ def _shortfall(
     excess = least_excess(horizon, [rows for rows in clash if rows is not eased], eased)
     most, limit = excess.max(), eased.limit
     amounts = {"money": f"{np.ceil(most):,.0f} {currency}", "nets": f"{np.ceil(most):,.0f} nets"}
-    amount = amounts.get(limit.quantity, f"{100 * most:.2g} points of coverage")
+    amount = amounts.get(limit.quantity, f"{float(f'{100 * most:.2g}'):g} points of coverage")
     if eased.zones is not None:
         zones = np.unique(eased.zones[excess > min(TOLERANCE, most / 2)])
         amount = f"up to {amount}, in {some(names[zone] for zone in zones)}"
-    cause = " Routine nets count against it." if horizon.supply.routine.any() else ""
-    cause = cause if eased.zones is None else ""
-    return f"The shortfall on {limit.label} is {amount}.{cause} Ease any one of them."
+    is_used_up = limit.low is None and horizon.supply.routine.any()
+    cause = " Routine nets count against it." if is_used_up else ""
+    if not horizon.whole_zones and horizon.supply.per_bale and horizon.is_feasible(clash):
+        cause = " Smaller bales (nets.per_bale) could mend it."
+    remedy = "Ease any one of them." if clash[1:] else "Ease it."
+    return f"The shortfall on {limit.label} is {amount}.{cause} {remedy}"

@@ -47,17 +47,17 @@ class Rows(NamedTuple):
         return self._replace(bound=self.bound - _rounding(-self.matrix, supply))
 
 
-def compile_rows(limit: Limit, supply: Supply, people: np.ndarray) -> Rows:
+def compile_rows(limit: Limit, supply: Supply, people: np.ndarray, cap: np.ndarray) -> Rows:
     matrix, constant, unit = (_fund if limit.quantity in FUNDS else _by_zone)(limit, supply, people)
     zones = np.resize(limit.zones, len(constant))
-    leeway = _rounding(matrix, supply) if limit.quantity == "lock" else 0
     parts = []
     for sign, bound in ((-1, limit.low), (1, limit.high)):
         if bound is not None:
-            room = sign * (np.resize(bound, len(constant)) / unit - constant) + leeway
-            if limit.quantity in ("coverage", "lock") and sign == 1:
-                room = np.maximum(room, 0)  # nets that are in use cannot be taken back
             signed = sign * matrix
+            room = sign * (np.resize(bound, len(constant)) / unit - constant)
+            room += _leeway(limit, signed, sign, supply, cap)
+            if limit.quantity in ("coverage", "lock", "mean coverage") and sign == 1:
+                room = np.maximum(room, 0)  # nets that are in use cannot be taken back
             can_fail = (room < -TOLERANCE) | (signed.maximum(0).sum(axis=1) > 0)
             parts.append((signed[can_fail], room[can_fail], zones[can_fail]))
     matrices, bounds, owners = zip(*parts, strict=True)
@@ -70,9 +70,28 @@ def compile_rows(limit: Limit, supply: Supply, people: np.ndarray) -> Rows:
     )
 
 
+def _leeway(
+    limit: Limit, signed: sparse.csr_array, sign: int, supply: Supply, cap: np.ndarray
+) -> np.ndarray | float:
+    """Whole bales cannot hit an exact value, so one holds to within the rounding."""
+    if limit.quantity == "lock":
+        return _rounding(sign * signed, supply)
+    if limit.low is None:
+        return 0.0
+    if limit.quantity == "coverage" and limit.high is None:
+        is_exact = np.abs(cap[np.ix_(limit.years, limit.zones)] - limit.low).ravel() < TOLERANCE
+    else:
+        is_exact = np.array_equal(limit.low, np.asarray(limit.high))
+    return is_exact * _rounding(-signed, supply)
+
+
 def _rounding(matrix: sparse.csr_array, supply: Supply) -> np.ndarray:
-    """[rows] the most by which rounding down can lower each."""
-    return matrix.maximum(0) @ np.broadcast_to(supply.bale, supply.shape).ravel()
+    """[rows] the most by which rounding down can lower each. A zone's campaign has one type."""
+    campaigns, _, types = supply.shape
+    most = matrix[:, ::types].maximum(0)
+    for kind in range(1, types):
+        most = most.maximum(matrix[:, kind::types])
+    return most @ np.tile(supply.bale[:, 0], campaigns)
 
 
 def _by_zone(

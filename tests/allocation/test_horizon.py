@@ -1,15 +1,19 @@
 """The program over all years, against brute force and hand calculation."""
 
+from dataclasses import replace
 from itertools import product
 
+import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import sparse
 
 from spatial_dtr import InfeasibleError
 from spatial_dtr.allocation.bales import in_bales
 from spatial_dtr.allocation.clashes import require_feasible
 from spatial_dtr.allocation.constraints import Limit
-from spatial_dtr.allocation.horizon import Horizon
+from spatial_dtr.allocation.horizon import Horizon, solve_whole
+from spatial_dtr.allocation.program import Terms
 from spatial_dtr.allocation.supply import Supply, share_kept
 
 KEPT = np.array([1, 0.6, 0.2])
@@ -92,3 +96,56 @@ def test_a_clash_in_zones_names_them():
     floor = "the floor", "coverage", [2], {"low": np.array([0.1, 0.3])}
     with pytest.raises(InfeasibleError, match=r"the floor; and the cap.* points .* in 'South'\."):
         require_feasible(horizon_for(supply_for([1e6, 1e6]), [floor]), ["North", "South"], "USD")
+
+
+def nets_bought(horizon, worth=1.0):
+    require_feasible(horizon, list("abcdefghij"), "USD")
+    supply, zones = horizon.supply, len(horizon.people)
+    terms = Terms(np.broadcast_to(worth, (3, zones)), np.zeros((3, zones)), 0.0)
+    purchase = in_bales(horizon, horizon.relaxed(terms, sparse.csr_array((zones, zones))))
+    return supply.nets(purchase).sum(axis=2)
+
+
+def test_a_budget_that_just_pays_for_the_floor_in_bales_is_enough():
+    floor = "the floor", "coverage", [0], {"low": 0.5}
+    supply = supply_for([1005, 3000])
+    nets = nets_bought(horizon_for(supply, [floor, ("money", "money", [0], {"high": 4020})]))
+    np.testing.assert_array_equal(nets[0], [510, 1500])
+    with pytest.raises(InfeasibleError, match="Smaller bales"):
+        nets_bought(horizon_for(supply, [floor, ("money", "money", [0], {"high": 4019})]))
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        (("coverage", [0], {"low": 0.8}), 800),
+        (("change", [0], {"low": -0.0, "high": 0.0, "before": np.array([0.5])}), 500),
+        (("money", [0], {"low": 1234.0, "high": 1234.0}), 610),
+    ],
+)
+def test_an_exact_value_holds_to_within_a_bale(limit, expected):
+    nets = nets_bought(horizon_for(supply_for([1005]), [("exact", *limit)]))
+    assert nets[0, 0] in ([expected, expected + 10] if limit[0] == "change" else [expected])
+
+
+def test_the_marginal_zone_gets_what_rounding_leaves():
+    horizon = horizon_for(supply_for([1010] * 10), [("nets", "nets", [0], {"high": 7500})])
+    nets = nets_bought(horizon, np.arange(10.0, 0, -1))
+    np.testing.assert_array_equal(nets[0], [800] * 9 + [300])
+
+
+def test_a_later_campaign_is_planned_when_the_first_left_only_just_enough():
+    limits = [("floor", "coverage", [2], {"low": 0.5}), ("nets", "nets", [0, 2], {"high": 900})]
+    horizon = horizon_for(supply_for([1000], (0, 2)), limits)
+    nets = nets_bought(replace(horizon, settled=np.full((1, 1, 1), 0.5)))
+    np.testing.assert_array_equal(nets[:, 0], [500, 0, 400])
+
+
+def test_a_search_that_ends_with_no_solution_gives_none_and_no_warning(monkeypatch, recwarn):
+    monkeypatch.setattr("spatial_dtr.allocation.horizon.MAX_NODES", 0)
+    sizes, chosen = (
+        np.random.default_rng(0).integers(1, 100, (4, 30)),
+        cp.Variable(30, boolean=True),
+    )
+    problem = cp.Problem(cp.Minimize(cp.sum(chosen)), [sizes @ chosen == sizes.sum(axis=1) // 2])
+    assert solve_whole(problem) is None and chosen.value is None and not recwarn

@@ -165,3 +165,38 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(small_study, loca
         assert len(busy) == 2 and all(busy) and workers[0].poll() and workers[1].poll() is None
     pd.testing.assert_frame_equal(result.table, local_sweep.table, check_exact=True)
     pd.testing.assert_frame_equal(result.base.reasons, local_sweep.base.reasons, check_exact=True)
+
+
+def test_a_saved_target_is_not_reused_for_a_budget_written_another_way(small_study, tmp_path):
+    money = small_study["budget"]["money"]
+    study = small_study | {"horizon": 1, "weight_draws": 0, "target": {"prevalence": 0.385}}
+    costs = [
+        spatial_dtr.compare_scenarios(**study | {"budget": budget}, checkpoints=tmp_path)
+        .plans["target"]
+        .table["cost"]
+        .sum()
+        for budget in ({"money": money}, {"money": money / 2, "scale": 2})
+    ]
+    assert costs[0] > 0 and costs[1] == pytest.approx(costs[0], rel=0.01)
+
+
+def test_a_sweep_of_coverage_gives_the_amounts_that_it_names(small_study):
+    study = small_study | {"budget": {"scale": 0.5}, "coverage": "40%", "net_types": None}
+    plans = spatial_dtr.compare_scenarios(**study, sweeps={"budget": [0.4]}).plans
+    spent = [plan.evaluations["score"].cost for plan in plans.values()]
+    assert spent == pytest.approx([0.2, 0.4], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"scenarios": [{"name": "a", "floors": 0.2}]}, "'a': floors"),
+        ({"scenarios": [{"name": "a", "min_coverage": [1]}]}, "'a': min_coverage"),
+        ({"scenarios": [{"name": "a", "smoothing": []}]}, "'a': Give smoothing"),
+        ({"net_types": {"standrd": {"price": 3}}}, "'standrd' has no effect"),
+        ({"budget": {"money": 0}, "target": {"prevalence": 0.3}}, "Give one above 0"),
+    ],
+)
+def test_a_key_that_could_not_work_is_named(small_study, keys, message):
+    with pytest.raises(InputError, match=message):
+        spatial_dtr.compare_scenarios(**small_study | keys)

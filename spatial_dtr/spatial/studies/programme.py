@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from spatial_dtr.errors import InputError, some
 from spatial_dtr.schema import Section, require_keys, validated
 from spatial_dtr.spatial.options import PlanOptions
 
@@ -145,6 +146,17 @@ class Programme(Section):
             raise ValueError('[equity] does nothing without objective = "equity". Add that.')
         return self
 
+    @model_validator(mode="after")
+    def _types_exist(self) -> Self:
+        """A misspelt name would otherwise leave the default price in place, unnoticed."""
+        for name, each in self.net_types.items():
+            if name.casefold() not in PRICES and not (each.price and each.effect):
+                raise ValueError(
+                    f"The net type {name!r} has no {'effect' if each.price else 'price'}. Set it "
+                    f"under [net_types.{name}], or use one of {some(PRICES)}."
+                )
+        return self
+
     @property
     def counts_nets(self) -> bool:
         """Whether nets are bought and wear out. If not, coverage is set afresh each year."""
@@ -160,8 +172,26 @@ class Programme(Section):
 PLAN_KEYS = [field.name for field in fields(PlanOptions)]
 
 
+class _Shares(Section):
+    coverage: Share | None = None
+    min_coverage: Share | None = None
+    max_coverage: Share | None = None
+
+
+def with_shares(options: Mapping[str, Any]) -> dict[str, Any]:
+    """With text such as "20%" read as a number, in the options of a plain plan."""
+    texts = {
+        key: value
+        for key, value in options.items()
+        if key in _Shares.model_fields and isinstance(value, str | list | dict)
+    }
+    return {**options, **validated(_Shares, texts).model_dump(exclude_unset=True)}
+
+
 def split_options(options: Mapping[str, Any]) -> tuple[PlanOptions, Programme]:
     require_keys(options, [*PLAN_KEYS, *Programme.model_fields])
     plain = {key: value for key, value in options.items() if key in PLAN_KEYS}
+    if isinstance(ends := plain.get("smoothing"), list | tuple) and len(ends) not in (1, 2):
+        raise InputError("Give smoothing as one number, or as the two ends of a range.")
     rest = {key: value for key, value in options.items() if key not in plain and value is not None}
-    return PlanOptions(**plain), validated(Programme, rest)
+    return PlanOptions(**with_shares(plain)), validated(Programme, rest)

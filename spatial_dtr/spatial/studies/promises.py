@@ -126,6 +126,10 @@ class _Reader:
     def envelopes(self, programme: Programme) -> Iterator[Limit]:
         for each in programme.envelopes:
             unit = programme.budget.currency if each.unit == "money" else "nets"
+            if each.at_most == each.at_least:
+                noun = f"the envelope of {each.at_most:,.0f} {unit}"
+                yield self.limit(noun, each.unit, each, low=each.at_least, high=each.at_most)
+                continue
             if each.at_most is not None:
                 noun = f"the envelope of at most {each.at_most:,.0f} {unit}"
                 yield self.limit(noun, each.unit, each, high=each.at_most)

@@ -92,7 +92,9 @@ def compare_scenarios(
     draws = Draws(data, saved.fit(data, chosen, fit, progress), chosen.horizon, chosen.seed)
     jobs = {name: _Job(task_key(task, draws.fit), task) for name, task in tasks.items()}
     if wanted.target:
-        key = task_key(tasks[BASE], draws.fit, wanted.target.model_dump())
+        # The answer is a multiple of the budget as written, which the limits alone do not give.
+        asked = wanted.target.model_dump(), programme.budget.model_dump()
+        key = task_key(tasks[BASE], draws.fit, *asked)
         jobs = {TARGET: _Job(key, tasks[BASE], wanted.target), **jobs}  # the longest goes first
     found = _run(jobs, draws, saved, progress, scheduler)
     reached = None

@@ -15,7 +15,7 @@ from spatial_dtr.schema import require_keys, validated
 from spatial_dtr.spatial.fit import load_fit
 from spatial_dtr.spatial.options import ModelOptions, PlanOptions
 from spatial_dtr.spatial.priors import NetEvidence
-from spatial_dtr.spatial.studies.programme import PLAN_KEYS, Programme, split_options
+from spatial_dtr.spatial.studies.programme import PLAN_KEYS, Programme, split_options, with_shares
 from spatial_dtr.spatial.studies.variants import Comparisons, overridden, variants
 from spatial_dtr.storage import PathLike
 
@@ -70,7 +70,7 @@ def _checked(path: Path) -> dict[str, Any]:
         require_keys(keys, known)
         if isinstance(keys.get("net_prior"), dict):
             require_keys(keys["net_prior"], [field.name for field in fields(NetEvidence)])
-        plain = validated(PlanOptions, _only(keys, PLAN_KEYS))
+        plain = validated(PlanOptions, with_shares(_only(keys, PLAN_KEYS)))
         keys |= {key: getattr(plain, key) for key in _only(keys, PLAN_KEYS)}
         wanted = validated(Comparisons, _only(keys, Comparisons.model_fields))
         base = _only(keys, [*PLAN_KEYS, *Programme.model_fields])

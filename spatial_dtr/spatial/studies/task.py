@@ -70,9 +70,9 @@ class Task:
         return weights / weights.mean()
 
     def changed(self, **keys: object) -> "Task":
-        return Task.of(
-            self.panel, self.options, self.programme.model_copy(update={"climate": {}, **keys})
-        )
+        programme = self.programme.model_copy(update=keys)
+        as_is = programme.model_copy(update={"climate": {}})  # the panel has that climate already
+        return replace(Task.of(self.panel, self.options, as_is), programme=programme)
 
     def require_feasible(self) -> None:
         require_feasible(self.horizon, self.panel.names, self.programme.budget.currency)

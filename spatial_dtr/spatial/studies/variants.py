@@ -98,10 +98,16 @@ def variants(base: dict[str, Any], programme: Programme, wanted: Comparisons) ->
     ]
     if len(found) > MAX_SCENARIOS:
         raise InputError(f"There are {len(found)} scenarios, over the limit of {MAX_SCENARIOS}.")
+    if wanted.target and programme.budget.amounts and not _largest(programme.budget.amounts):
+        raise InputError("A target is sought among multiples of the budget. Give one above 0.")
     names = [each.name for each in found] + [TARGET] * bool(wanted.target)
     if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
         raise InputError(f"Two scenarios are called {some(twice[:1])}. Rename or remove one.")
     return found
+
+
+def _largest(amount: Any) -> float:
+    return max(map(_largest, amount.values()), default=0) if isinstance(amount, dict) else amount
 
 
 def _named(base: dict[str, Any], scenario: Mapping[str, Any], number: int) -> Variant:
@@ -130,7 +136,8 @@ def _swept(base: dict[str, Any], programme: Programme, sweeps: Sweeps) -> Iterat
             "A sweep of prices needs a study that counts nets. Add [budget] or [nets]."
         )
     for amount in sweeps.budget:
-        change = {"budget": {keys[0]: amount, "scale": 1}} if keys else {"coverage": amount}
+        change: dict[str, Any] = {"budget": {"scale": 1} | dict.fromkeys(keys, amount)}
+        change |= {} if keys else {"coverage": amount}
         label = f"{amount:,.0f}" if keys else f"{100 * amount:.4g}% coverage"
         yield Variant(f"budget {label}", _merged(base, change), "budget", amount)
     for factor in sweeps.budget_scale:
@@ -160,4 +167,4 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 
 def _as_list(value: Any) -> Sequence[Any]:
-    return [value] if isinstance(value, Mapping) else value or []
+    return value if isinstance(value, list | tuple) else [value] * (value is not None)
