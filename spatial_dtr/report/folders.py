@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -32,7 +33,7 @@ WRITING_STAGE = "Writing the results"
 
 def write_plan(plan: Plan, folder: PathLike) -> None:
     """Write a plan's tables, policies, fit and pages into `folder`, whole or not at all."""
-    _write_plan(plan, folder, _outlines(plan), with_fit=True)
+    _write_plan(plan, folder, _outlines(plan))
 
 
 def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress = silent) -> None:
@@ -49,7 +50,7 @@ def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress =
     with result_folder(folder, "scenarios", summary) as staged:
         for done, (name, plan) in enumerate(scenarios.plans.items()):
             progress(WRITING_STAGE, done, len(folders))
-            _write_plan(plan, staged / folders[name], outlines, with_fit=False)
+            _write_plan(plan, staged / folders[name], outlines, scenario=name)
         for name, each in tables.items():
             write_csv(_marked(each, synthetic), staged / f"{name}.csv")
         scenarios.base.fit.save(staged / "fit.nc")
@@ -67,21 +68,22 @@ def _outlines(plan: Plan) -> dict[str, Any] | None:
 
 
 def _write_plan(
-    plan: Plan, folder: PathLike, outlines: dict[str, Any] | None, with_fit: bool
+    plan: Plan, folder: PathLike, outlines: dict[str, Any] | None, scenario: str | None = None
 ) -> None:
+    """A `scenario` is named in its files, and has no fit of its own."""
     # Imported here, so that a command that only writes a CSV file loads no model.
     from spatial_dtr.report.geopackage import write_geopackage, zone_table
     from spatial_dtr.report.plan_pages import plan_pages
     from spatial_dtr.report.plan_workbook import write_plan_workbook
 
-    summary = plan.summary()
+    summary = plan.summary() | ({} if scenario is None else {"scenario": scenario})
     with result_folder(folder, "plan", summary) as staged:
         write_csv(_marked(plan.table, plan.options.synthetic), staged / "plan.csv")
         write_csv(_marked(plan.reasons, plan.options.synthetic), staged / "reasons.csv")
-        plan.policy.save(staged)
         for name, policy in plan.policies.items():
             policy.save(staged / f"policy_{name}.json")
-        if with_fit:
+        shutil.copyfile(staged / f"policy_{plan.published}.json", staged / "policy.json")
+        if scenario is None:
             plan.fit.save(staged / "fit.nc")
         write_plan_workbook(plan, summary, staged / "plan.xlsx")
         if plan.panel.zones is not None:

@@ -126,13 +126,13 @@ def _coverage_groups(plan: Plan) -> dict[Any, dict[str, float]]:
 
 
 def _campaign_groups(plan: Plan) -> dict[Any, dict[str, float]]:
-    """By year, the zones that a campaign serves. Those that none serves are "left_out"."""
+    """By year, the zones that a campaign serves. Any that could be, and never is, is "left_out"."""
     study = plan.study
     served = study.purchase.sum(axis=2) > (0 if study.counts_nets else AT_LIMIT)
     years = study.task.places.years[study.horizon.supply.campaigns].tolist()
-    return _described(
-        plan, dict(zip(years, served, strict=True)) | {"left_out": ~served.any(axis=0)}
-    )
+    task = study.task
+    left_out = ~served.any(axis=0) & task.horizon.cap[task.horizon.supply.campaigns].any(axis=0)
+    return _described(plan, dict(zip(years, served, strict=True)) | {"left_out": left_out})
 
 
 def _described(plan: Plan, groups: dict[Any, np.ndarray]) -> dict[Any, dict[str, float]]:

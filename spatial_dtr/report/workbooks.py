@@ -1,7 +1,9 @@
 """Excel sheets with readable headings, in which text is only ever text."""
 
+import gc
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,6 +52,19 @@ def _with_total(sheet: Sheet, label: str) -> Sheet:
     return sheet._replace(table=pd.DataFrame(rows, columns=sheet.table.columns), has_total=True)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Each cell is an object, and searching them all for cycles takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
     # Made in memory, because XlsxWriter does not report a full disk as an OSError.
     data = BytesIO()

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -5,8 +6,10 @@ import pandas as pd
 import pytest
 
 from spatial_dtr.recall.covariates import Covariate
-from spatial_dtr.report.folders import write_backtest, write_plan, write_recall
+from spatial_dtr.report.folders import write_backtest, write_plan, write_recall, write_scenarios
+from spatial_dtr.spatial.studies.variants import Variant
 
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 HOSTILE = (
     "<img src=x onerror=alert(1)>",
     "</script>",
@@ -97,3 +100,59 @@ def hostile_recall(small_recall):
         options=replace(small_recall.options, columns={"outcome": HOSTILE[1]}, weight_draws=0),
         notes=HOSTILE,
     )
+
+
+@pytest.fixture(scope="session")
+def hostile_scenarios(small_scenarios):
+    """The named scenarios and the first sweeps get hostile names, and one sweep has no plan."""
+    kept = [*small_scenarios.variants[:9], *small_scenarios.variants[-1:]]
+    names = dict(zip((each.name for each in kept[1:]), HOSTILE, strict=False))
+    variants = [each._replace(name=names.get(each.name, each.name)) for each in kept]
+    plans = {
+        new.name: small_scenarios.plans[old.name] for old, new in zip(kept, variants, strict=True)
+    }
+    return replace(
+        small_scenarios,
+        variants=[*variants, Variant("budget 1", {}, "budget", 1)],
+        plans=plans,
+        problems={"budget 1": HOSTILE[0]},
+        next_purchases=small_scenarios.next_purchases.assign(name=HOSTILE[0], province=HOSTILE[1]),
+        notes=HOSTILE,
+    )
+
+
+@pytest.fixture(scope="session")
+def scenarios_folder(hostile_scenarios, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenarios")
+    write_scenarios(hostile_scenarios, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("there is no chromium on PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file. The test fails on any console error, dialog or request for something else."""
+    context, problems = browser.new_context(offline=True), []
+
+    def open_page(path, width=1200):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert problems == []

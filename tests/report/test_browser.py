@@ -1,6 +1,5 @@
 """The pages in real Chromium, with the network blocked."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,38 +7,6 @@ import pytest
 import shapely
 
 from spatial_dtr.report.folders import write_plan, write_recall
-
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("there is no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a file. The test fails on any console error, dialog or request for something else."""
-    context, problems = browser.new_context(offline=True), []
-
-    def open_page(path, width=1200):
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    context.close()
-    assert problems == []
 
 
 def fills(page):

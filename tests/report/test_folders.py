@@ -18,7 +18,7 @@ def names_in(folder):
 def test_a_plan_folder_is_complete(plan_folder, small_plan):
     tables = {"plan.csv", "reasons.csv", "plan.xlsx", "summary.json"}
     saved = {"policy.json", "fit.nc", *(f"policy_{name}.json" for name in small_plan.policies)}
-    assert names_in(plan_folder) == tables | saved | {"map.html", "report.html"}
+    assert names_in(plan_folder) == tables | saved | {"map.html", "report.html", "plan.gpkg"}
 
 
 def test_the_saved_policy_gives_the_decision(plan_folder, small_plan, small_country):
@@ -47,7 +47,7 @@ def test_real_data_without_shapes_get_no_mark_and_no_map(small_plan, tmp_path):
     options = replace(small_plan.options, synthetic=False)
     panel = replace(small_plan.panel, zones=None)
     write_plan(replace(small_plan, options=options, panel=panel), tmp_path)
-    assert "map.html" not in names_in(tmp_path)
+    assert not {"map.html", "plan.gpkg"} & names_in(tmp_path)
     assert "source" not in pd.read_csv(tmp_path / "plan.csv")
     assert "Synthetic data" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 

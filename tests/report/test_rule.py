@@ -2,7 +2,6 @@
 
 import copy
 import re
-import shutil
 from itertools import zip_longest
 
 import pytest
@@ -21,26 +20,6 @@ def summary(small_rule):
     summary["tree"]["leaves"] = [leaf("drug")]
     summary |= {"value": value(12), "shows_gain": True, "control": "usual", "minimise": False}
     return with_arms(summary, {"drug": 1, "usual": 2})
-
-
-@pytest.fixture
-def tab():
-    """Offline, and a phone's width. Any error, dialog or further request fails the test."""
-    api, problems, requests = pytest.importorskip("playwright.sync_api"), [], []
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("there is no chromium on PATH")
-    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        page = browser.new_page(offline=True, viewport={"width": 375, "height": 800})
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error.message))
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: requests.append(sent.url))
-        yield page
-    assert problems == []
-    assert len(requests) == 1
 
 
 def value(estimate, margin=0.5):
@@ -193,14 +172,14 @@ def test_every_covariate_is_listed_and_long_lists_fold(summary, count):
     assert ("<details>" in page) == (count == 300)
 
 
-def test_a_browser_draws_the_chart_and_shows_users_text_as_text(tab, summary, hostile, tmp_path):
+def test_a_browser_draws_the_chart_and_shows_users_text_as_text(visit, summary, hostile, tmp_path):
     summary = with_arms(summary, dict.fromkeys(hostile, 1))
     summary |= {"control": hostile[0], "outcome": hostile[1], "treatment": hostile[0]}
     summary |= {"covariates": hostile, "notes": hostile, "images": hostile[0], "max_treated": 0.3}
     summary["tree"]["leaves"] = [leaf(text, (text, text, 0.5, None)) for text in hostile]
     summary["importance"] = [value(1) | {"covariate": text, "changed": 0.1} for text in hostile]
     (tmp_path / "report.html").write_text(rule_page(summary), encoding="utf-8")
-    tab.goto((tmp_path / "report.html").as_uri())
+    tab = visit(tmp_path / "report.html", 375)
     for table in ("values", "counts", "leaves", "shuffled", "overlap", "notes"):
         shown = tab.inner_text(f"#{table}")
         assert all(text in shown for text in hostile)

@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from spatial_dtr.report import numbers
 from spatial_dtr.report.backtest_page import backtest_page
+from spatial_dtr.report.outlines import outlines
 from spatial_dtr.report.plan_pages import plan_pages
 
 
@@ -54,7 +55,8 @@ def test_a_baseline_that_spends_differently_is_marked(small_plan):
 def test_harmful_nets_are_warned_of_before_the_decision_and_on_the_map(small_plan):
     effect = replace(small_plan.net_effect, by_zone=np.array([1, -1, -1, -1]), prior=None)
     plan = replace(small_plan, net_effect=effect)
-    pages = {name: text_of(page) for name, page in plan_pages(plan, plan.summary()).items()}
+    written = plan_pages(plan, plan.summary(), outlines(plan.panel.zones.geometry))
+    pages = {name: text_of(page) for name, page in written.items()}
     assert "raise prevalence in 25.0% of zones" in pages["map.html"]
     assert pages["report.html"].index("Do not act") < pages["report.html"].index("The decision for")
 
@@ -65,7 +67,7 @@ def test_a_posterior_like_the_prior_is_pointed_out(small_plan):
 
 
 def test_the_direct_policy_is_local_and_not_explained_by_the_score(small_plan):
-    text = report(small_plan, options=replace(small_plan.options, policy="direct"))
+    text = report(small_plan, published="direct")
     assert "local optimum" in text
     assert "not the published schedule" in text
 
