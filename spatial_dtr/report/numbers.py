@@ -59,7 +59,7 @@ def short(value: float) -> str:
     return precisely(round(value, 2))
 
 
-FILTERS: dict[str, Callable[..., str]] = {
+FILTERS: dict[str, Callable[..., str | int]] = {
     function.__name__: function
     for function in (number, percent, points, chance, roughly, scale_of, measure, precisely, short)
 }

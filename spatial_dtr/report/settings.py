@@ -33,7 +33,7 @@ def changes(plan: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
 
 def _of_study(funding: Funding) -> dict[str, Any]:
     task, supply = funding.task, funding.task.horizon.supply
-    used = task.programme.model_dump() | {"objective": task.objective}
+    used: dict[str, Any] = task.programme.model_dump() | {"objective": task.objective}
     if task.objective != "equity":
         used["equity"] = None
     if task.programme.budget.amounts:

@@ -120,7 +120,7 @@ class Funding:
             "whole_zones": task.horizon.whole_zones,
             "solver_gap": self.gap,
             "limits": self.limits.to_dict("records"),
-            "equity": self.equity and {name: asdict(gain) for name, gain in self.equity.items()},
+            "equity": {name: asdict(gain) for name, gain in (self.equity or {}).items()} or None,
             "programme": task.programme.model_dump(mode="json"),
             "orders": None,
         }
