@@ -22,6 +22,8 @@ Row = tuple[int, tuple[str, ...]]  # the line number, and the trimmed cells
 
 _SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d%?")
+# The apostrophe that our own CSV files put before text that a spreadsheet would run.
+_ESCAPE = re.compile(r"""(?:^|(?<=[;\r\n]))'(?=[\s"]*[=@+-])""")
 
 
 def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
@@ -75,16 +77,20 @@ def _text_rows(text: str, path: Path) -> Iterator[Row]:
     delimiter = _delimiter(list(islice(filter(str.strip, lines), _SAMPLE_ROWS)))
     lines.seek(0)
     reader = csv.reader(_trim_quotes(lines, delimiter), delimiter=delimiter, strict=True)
-    start = 1
+    start, trim = 1, _unescaped if re.search(r"""'[\s"]*[=@+-]""", text) else str.strip
     try:
         for cells in reader:
-            yield start, tuple(map(str.strip, cells))
+            yield start, tuple(map(trim, cells))
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{path}, line {start}: the row cannot be split into cells ({error}). "
             "Look for a quotation mark that is not closed."
         ) from error
+
+
+def _unescaped(cell: str) -> str:
+    return _ESCAPE.sub("", cell.strip()).strip()
 
 
 def _trim_quotes(lines: Iterable[str], delimiter: str) -> Iterator[str]:

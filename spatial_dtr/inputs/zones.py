@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 import zipfile
 from collections.abc import Mapping
@@ -44,6 +45,18 @@ def read_zones(path: str | Path, layer: str | None = None) -> GeoDataFrame:
         ) from error
     zones.attrs = {"source": str(path)}
     return zones
+
+
+def layer_names(path: Path) -> list[str]:
+    """The layers with shapes; none if the file cannot be read, which `read_zones` explains."""
+    import pyogrio
+    from pyogrio.errors import DataSourceError
+
+    try:
+        layers = pyogrio.list_layers(_dataset(path)) if path.exists() else ()
+    except DataSourceError:
+        return []
+    return [name for name, shape in layers if shape and not re.search("Point|Line", shape)]
 
 
 def _dataset(path: Path) -> str:

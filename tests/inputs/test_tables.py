@@ -1,11 +1,13 @@
 import datetime
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from spatial_dtr.errors import InputError
 from spatial_dtr.inputs import columns, tables
 from spatial_dtr.inputs.tables import read_table
+from spatial_dtr.report.csv_files import write_csv
 
 CLEAN = "zone_id,year,prevalence\n0042,2020,0.45\nNA,2020,0.125\nÉquateur,2021,0.5\n"
 FRENCH = CLEAN.replace(",", ";").replace(".", ",")
@@ -126,3 +128,9 @@ def test_real_files_are_read_whole(shared_data, name, rows, header):
     table = read_table(shared_data / name)
     assert len(table) == rows
     assert header in table.columns
+
+
+def test_text_that_we_escaped_is_read_back(tmp_path):
+    names = ["=1+1", "a;@b", "-x", "'t Zand", "-7"]
+    write_csv(pd.DataFrame({"=name": names, "value": 1}), tmp_path / "ours.csv")
+    assert list(read_table(tmp_path / "ours.csv")["=name"]) == names
