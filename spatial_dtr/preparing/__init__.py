@@ -1,0 +1,1 @@
+"""From publishers' files to the zones and the panel that `plan` reads."""
