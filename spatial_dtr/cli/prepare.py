@@ -1,0 +1,141 @@
+"""The command that tidies publishers' files."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer.core import TyperCommand
+
+import spatial_dtr
+from spatial_dtr.cli import flags, terminal
+from spatial_dtr.cli.flags import DATA, flag
+from spatial_dtr.errors import InputError
+from spatial_dtr.storage import require_room
+
+ZONES, READING = "Zones", "Reading the tables and rasters"
+_MANY = ("--prevalence", "--nets", "--population", "--covariate")
+
+
+class ManyFiles(TyperCommand):
+    """Lets one flag take several files, as a shell's expansion of `*.tif` gives them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        option = ""
+        for argument in args:
+            if argument.startswith("-"):
+                option = argument.partition("=")[0]
+            elif option in _MANY and spread[-1] != option:
+                spread.append(option)
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+def _files(description: str) -> Any:
+    return flag(DATA, f"{description} Files, a folder or a pattern.", metavar="FILE...")
+
+
+def _column(description: str, name: str) -> Any:
+    return flag(ZONES, f"{description} Default: by convention.", name, metavar="COLUMN")
+
+
+def prepare(
+    zones: Annotated[Path, flag(DATA, "Boundaries, in any GDAL format.", metavar="FILE")],
+    prevalence: Annotated[list[Path], _files("Prevalence, or tests and positives.")],
+    nets: Annotated[list[Path], _files("The share of people who use a net.")],
+    out: flags.Out,
+    population: Annotated[list[Path] | None, _files("Numbers of people.")] = None,
+    covariate: Annotated[
+        list[str] | None, flag(DATA, "A further measure. Repeatable.", metavar="NAME=FILE")
+    ] = None,
+    aliases: Annotated[
+        Path | None, flag(DATA, "Confirmed spellings, in columns from and to.", metavar="FILE")
+    ] = None,
+    layer: Annotated[
+        str | None, flag(ZONES, "Default: the one that the tables name.", metavar="NAME")
+    ] = None,
+    id_column: Annotated[str | None, _column("The zones' ids.", "--id")] = None,
+    name_column: Annotated[str | None, _column("The zones' names.", "--name")] = None,
+    parent_column: Annotated[str | None, _column("Each zone's province.", "--parent")] = None,
+    parents: Annotated[
+        Path | None, flag(ZONES, "The provinces' boundaries, in place of --parent.", metavar="FILE")
+    ] = None,
+    columns: flags.Columns = None,
+    keep: Annotated[
+        list[str] | None,
+        flag(READING, "Use only these rows, as in ISO=GHA. Repeatable.", metavar="COLUMN=VALUE"),
+    ] = None,
+    years: Annotated[
+        str | None, flag(READING, "Default: all with prevalence.", metavar="FIRST-LAST")
+    ] = None,
+    weights: Annotated[
+        str | None,
+        flag(
+            READING,
+            "Of raster means. Default: population rasters, if given.",
+            metavar="population|area",
+        ),
+    ] = None,
+) -> None:
+    """Turn boundaries, exports and rasters into zones.gpkg and panel.csv."""
+    from spatial_dtr.report import prepare_page
+
+    earlier = require_room(out, "prepare", prepare_page.FILES)
+    _refuse_own_results([zones, *prevalence, *nets, *(population or ())], out, earlier)
+    options = flags.given(
+        covariates=_covariates(covariate or []),
+        aliases=aliases,
+        layer=layer,
+        id_column=id_column,
+        name_column=name_column,
+        parent_column=parent_column,
+        parents=parents,
+        columns=flags.mapping(columns),
+        keep=dict(_pair(each, "--keep", "ISO=GHA") for each in keep or ()),
+        years=_years(years) if years else None,
+        weights=weights,
+    )
+    try:
+        with terminal.progress_bars() as progress:
+            result = spatial_dtr.prepare(
+                zones, prevalence, nets, population or None, **options, progress=progress
+            )
+    except spatial_dtr.UnmatchedNamesError as error:
+        path = prepare_page.write_suggestions(error.aliases, out)
+        raise InputError(
+            f"{error.problem} Suggestions are in {path}. Check that each `to` is the right zone's "
+            f'name or id, or write (leave out); then run again with --aliases "{path}".'
+        ) from error
+    spatial_dtr.write_prepared(result, out)
+    print(prepare_page.brief(result, out))
+
+
+def _refuse_own_results(inputs: list[Path], out: Path, earlier: list[str]) -> None:
+    replaced = {(out / name).resolve() for name in earlier}
+    for path in inputs:
+        if path.resolve() in replaced:
+            raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
+
+
+def _pair(text: str, option: str, example: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name or not value:
+        raise InputError(f"{option} is {text!r}. Write it as in {example}.")
+    return name, value
+
+
+def _covariates(given: list[str]) -> dict[str, list[Path]]:
+    """A file without NAME= belongs to the name before it."""
+    files: dict[str, list[Path]] = {}
+    name = ""
+    for text in given:
+        if "=" in text or not name:
+            name, text = _pair(text, "--covariate", "temperature=temperature.tif")
+        files.setdefault(name, []).append(Path(text).expanduser())
+    return files
+
+
+def _years(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d{4})[-,:](\d{4})", text)):
+        raise InputError(f"--years is {text!r}. Write it as in 2010-2020.")
+    return int(found[1]), int(found[2])

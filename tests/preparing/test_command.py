@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from spatial_dtr import read_table, read_zones
+from spatial_dtr.spatial.panel import build_panel
+
+
+@pytest.fixture
+def command(zones, tidy, tmp_path):
+    zones.to_file(tmp_path / "zones.geojson")
+    tidy.to_csv(tmp_path / "nets.csv", index=False)
+    files = ["--zones", tmp_path / "zones.geojson", "--nets", tmp_path / "nets.csv"]
+    return ["prepare", *files, "--out", tmp_path / "out"]
+
+
+def planned(out):
+    return build_panel(read_table(out / "panel.csv"), zones=read_zones(out / "zones.gpkg"))
+
+
+@pytest.mark.parametrize("style", ["expanded", "repeated", "folder", "pattern"])
+def test_every_way_to_name_several_files(run, command, tidy, tmp_path, style):
+    folder = tmp_path / "years"
+    folder.mkdir()
+    for year, rows in tidy.groupby("year"):
+        rows.drop(columns="year").to_csv(folder / f"pr_{year}.csv", index=False)
+    a, b, c = sorted(folder.iterdir())
+    files = {
+        "expanded": [a, b, c],
+        "repeated": [a, "--prevalence", b, f"--prevalence={c}"],
+        "folder": [folder],
+        "pattern": [folder / "pr_*.csv"],
+    }
+    assert run(command[0], "--prevalence", *files[style], *command[1:])[0] == 0
+    np.testing.assert_allclose(planned(tmp_path / "out").prevalence.ravel(), tidy["prevalence"])
+
+
+def test_suggestions_destroy_nothing(run, command, named, tmp_path):
+    assert run(*command, "--prevalence", tmp_path / "nets.csv")[0] == 0
+    (tmp_path / "out-aliases.csv").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    named.replace("Tanganyika", "Tanganyka").to_csv(tmp_path / "pr.csv", index=False)
+    command += ["--prevalence", tmp_path / "pr.csv"]
+    code, _, error = run(*command)
+    assert code == 2
+    assert "pr.csv, line 5: 'Tanganyka'" in error
+    assert before == {path: path.read_bytes() for path in before}
+    assert run(*command, "--aliases", tmp_path / "out-aliases-2.csv")[0] == 0
+
+
+def test_names_stay_text(run, command, zones, tidy, tmp_path):
+    names = ["</script>", "<img src=x onerror=alert(1)>", "=1+1", "@home"]
+    zones[["geometry"]].assign(name=names).to_file(tmp_path / "zones.geojson")
+    table = tidy.assign(zone_id=np.repeat(names, 3))
+    table.assign(
+        prevalence=table["prevalence"].where(table.index % 3 != table.index // 3 % 3)
+    ).to_csv(tmp_path / "nets.csv", index=False)
+    assert run(*command, "--prevalence", tmp_path / "nets.csv")[0] == 0
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "&lt;img src=x onerror=alert(1)&gt; 2022" in page
+    assert "<img" not in page
+    assert "\n=" not in (tmp_path / "out/panel.csv").read_text(encoding="utf-8")
+    assert list(planned(tmp_path / "out").ids) == names
+
+
+def test_no_model_is_loaded():
+    script = (
+        "import sys, spatial_dtr as s; s.prepare, s.write_prepared; print('jax' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
