@@ -11,16 +11,18 @@ MOST_POINTS = 250_000
 FINEST_DETAIL, COARSEST_DETAIL = 1 / 6000, 1 / 1500  # as shares of that side
 
 
-def outlines(shapes: GeoSeries) -> dict[str, Any]:
+def outlines(shapes: GeoSeries, pixels: int | None = None) -> dict[str, Any]:
     """Each zone's rings on a grid of longitude and latitude, with `corner` and `cell` in degrees.
 
     A ring is [x, y, dx, dy, ...] in cells from the corner. An empty shape has no rings.
+    A picture, which nobody zooms into, keeps only the detail that shows at `pixels` across.
     """
     polygons = _on_the_globe(shapes)
     west, south, east, north = shapely.total_bounds(polygons).tolist()
     side = max(east - west, north - south)
-    rings, owners = _rings(_simplified(polygons, side))
-    cell = side / GRID_CELLS
+    tolerance = side / pixels if pixels else _tolerance(polygons, side)
+    rings, owners = _rings(_simplified(polygons, tolerance))
+    cell = side / (2 * pixels if pixels else GRID_CELLS)
     while True:
         steps = [_steps((ring - [west, south]) / cell) for ring in rings]
         if sum(map(len, steps)) <= MOST_POINTS or cell > side * COARSEST_DETAIL:
@@ -46,14 +48,18 @@ def _on_the_globe(shapes: GeoSeries) -> np.ndarray:
     return polygons
 
 
-def _simplified(polygons: np.ndarray, side: float) -> np.ndarray:
+def _tolerance(polygons: np.ndarray, side: float) -> float:
+    """Fine enough for the small zones to keep their shapes."""
+    small_zone = np.sqrt(np.quantile(shapely.area(polygons[~shapely.is_empty(polygons)]), 0.05))
+    return float(np.clip(small_zone / 10, side * FINEST_DETAIL, side * COARSEST_DETAIL))
+
+
+def _simplified(polygons: np.ndarray, tolerance: float) -> np.ndarray:
     """Only a border that two zones share exactly is simplified, and alike for both.
 
     Coasts, and borders that overlap or leave slivers, are thinned by the grid alone.
     """
     drawn, simplified = ~shapely.is_empty(polygons), polygons.copy()
-    small_zone = np.sqrt(np.quantile(shapely.area(polygons[drawn]), 0.05))
-    tolerance = np.clip(small_zone / 10, side * FINEST_DETAIL, side * COARSEST_DETAIL)
     simplified[drawn] = shapely.coverage_simplify(
         polygons[drawn], tolerance, simplify_boundary=False
     )
@@ -61,8 +67,8 @@ def _simplified(polygons: np.ndarray, side: float) -> np.ndarray:
 
 
 def _rings(polygons: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Every ring's points, and the zone that each ring belongs to."""
-    parts, zone_of_part = shapely.get_parts(polygons, return_index=True)
+    """Every ring's points, with holes running the other way, and the zone of each ring."""
+    parts, zone_of_part = shapely.get_parts(shapely.orient_polygons(polygons), return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)
     ends = np.cumsum(shapely.get_num_coordinates(rings))
     return np.split(shapely.get_coordinates(rings), ends[:-1]), zone_of_part[part_of_ring]

@@ -36,7 +36,7 @@ function colourOf(value, { range: [low, high], colours }) {
 const valueOf = (layer, zone) => layer.values[layer.yearly ? yearIndex() : 0][zone];
 
 class ZoneMap {
-  // `controls` holds the layer chooser and the legend.
+  // `controls` holds the legend and, if there are several layers, their chooser.
   constructor(map, controls, atlas, onChoose = () => {}) {
     Object.assign(this, { map, controls, atlas, chooser: one(".layer", controls), shapes: new Map() });
     atlas.outlines.zones.forEach((rings, zone) => rings.length && this.addZone(zone, rings, onChoose));
@@ -46,7 +46,7 @@ class ZoneMap {
     group.addTo(map);
     this.shapes.forEach((shape, zone) => (shape.getElement().dataset.zone = zone));
     this.paint();
-    this.chooser.addEventListener("change", () => this.paint());
+    this.chooser?.addEventListener("change", () => this.paint());
     slider.addEventListener("input", () => this.paint());
     map.on("resize", () => this.fit());
     matchMedia("print").addEventListener("change", () => map.invalidateSize({ animate: false }));
@@ -108,5 +108,7 @@ function linkViews(maps) {
   }
 }
 
-slider.addEventListener("input", showYear);
-showYear();
+if (one("#year-status")) {
+  slider.addEventListener("input", showYear);
+  showYear();
+}
