@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test
+.PHONY: demo maps test
 
 demo: .venv/.installed
 	$(BIN)/spatial-dtr demo
+
+maps: demo
+	$(BIN)/python maps/redraw.py
 
 test: .venv/.installed-dev
 	$(BIN)/ruff check .
