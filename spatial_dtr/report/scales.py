@@ -22,6 +22,7 @@ CATEGORY_COLOURS = (
 )
 OTHER_COLOUR, NO_DATA_COLOUR = "#444444", "#c4c4c4"
 
+_LARGE = (10**9, "bn"), (10**6, "M"), (10**3, "k")
 _SHARE = re.compile("pr[eé]valence|coverage|couverture|share|chance", re.IGNORECASE)
 _NETS = re.compile("coverage|couverture|nets|funded", re.IGNORECASE)
 _CHANGE = re.compile(r"(?<![a-z])(change|difference)(?![a-z])", re.IGNORECASE)
@@ -85,7 +86,7 @@ def _ramp(values: np.ndarray, column: str, shares: bool) -> Painted:
     colours = maps.BLUES if _NETS.search(column) else maps.BROWNS if shares else maps.PURPLES
     colours = maps.TEAL_TO_BROWN if signed else colours
     write = partial(_text, factor=100 if shares else 1, signed=signed, percent=shares)
-    labels = tuple(write(tick, numbers.precisely) for tick in ticks)
+    labels = tuple(write(tick, _brief if ticks[-1] >= 1e5 else numbers.precisely) for tick in ticks)
     scale = Scale(colours, labels, unit="percentage points" if shares and signed else "")
     fills = mixed(colours, (np.nan_to_num(values) - ticks[0]) / (ticks[-1] - ticks[0]))
     return (
@@ -119,6 +120,12 @@ def _text(
 ) -> str:
     sign = "+" if signed and value > 0 else ""
     return sign + digits(factor * value) + ("%" if percent and not signed else "")
+
+
+def _brief(value: float) -> str:
+    """Large labels would run into each other."""
+    size, mark = next((x for x in _LARGE if abs(value) >= x[0]), (1, ""))
+    return numbers.precisely(value / size) + mark
 
 
 def _rounded(value: float) -> str:

@@ -74,6 +74,7 @@ def test_one_year_keeps_the_scale_of_all(tmp_path):
             [0, 0.2, 0.1],
             ["\u221220", "\u221210", "0", "+10", "+20", "percentage points"],
         ),
+        ("people", [0, 9, 1.2e6], ["0", "250k", "500k", "750k", "1M", "1.25M"]),
         ("type", ["PBO", "none", "pbo"], ["none", "PBO"]),
         ("funded", [0, 1, 1], ["0", "1"]),
     ],
