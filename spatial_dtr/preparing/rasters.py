@@ -77,7 +77,7 @@ class Summariser:
             part = {"zone": range(len(values)), "year": year, "value": values, "place": str(path)}
             parts.append(pd.DataFrame(part))
         kind = "summed" if role == "population" else "by_people" if self.people else "by_area"
-        self.log.each(kind, "", (f"{y or ''} {p.name}".strip() for y, p in files.items()), role)
+        self.log.each(kind, "", (p.name + f" ({y})" * bool(y) for y, p in files.items()), role)
         records = pd.concat(parts).dropna()
         if role in RATES:
             records["value"] = (records["value"] / self._divisor(peaks, role)).clip(0, 1)

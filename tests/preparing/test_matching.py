@@ -88,3 +88,14 @@ def test_a_province_is_not_its_namesake_zone(zones, tidy, found):
     prepared = prepare(zones, table, tidy)
     assert prepared.panel["prevalence"].isna().tolist() == [True] * 3 + [False] * 9
     assert found(prepared, "totals") == ["ou Ouest Province"]
+
+
+def test_a_larger_country_with_the_same_names(zones, tidy, named):
+    more = [named[:3].assign(district=name) for name in "ABCDEF"]
+    larger = pd.concat([named, *more]).assign(ISO="GHA", prevalence=0.9)
+    table = pd.concat([larger, named.assign(ISO="UGA")])
+    assert prepare(zones, table, tidy).panel["prevalence"][0] == 0.1
+    assert prepare(zones.assign(shapeGroup="GHA"), table, tidy).panel["prevalence"][0] == 0.9
+    misspelt = pd.concat([larger, named.assign(ISO="UGA").replace("Tanganyika", "Tanganyka")])
+    with pytest.raises(InputError, match="'UGA' and 'GHA'"):
+        prepare(zones, misspelt, tidy)
