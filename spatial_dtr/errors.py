@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from spatial_dtr.phrases import phrase
+
 EXTRAS = {
     "deep": ("torch", "gpytorch", "pydicom", "safetensors", "huggingface_hub"),
     "cluster": ("dask", "distributed"),
@@ -46,6 +48,8 @@ def needing_extras() -> Iterator[None]:
 
 def some(items: Iterable[object], limit: int = 5) -> str:
     """List the first few items for a message, and count the rest."""
-    names = [repr(str(item)) for item in items]
-    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
+    every = list(items)
+    names = [phrase("{name!r}", name=str(item)) for item in every[:limit]]
+    if len(every) > limit:
+        return phrase("{names:, } and {rest} more", names=names, rest=len(every) - limit)
+    return phrase("{names:, }", names=names)

@@ -8,6 +8,7 @@ import numpy as np
 from spatial_dtr.allocation.constraints import FUNDS, TOLERANCE, Rows
 from spatial_dtr.allocation.horizon import Horizon, solve_whole
 from spatial_dtr.errors import ConvergenceError, InfeasibleError, some
+from spatial_dtr.phrases import phrase
 
 
 def require_feasible(horizon: Horizon, names: Sequence[str], currency: str) -> None:
@@ -22,11 +23,17 @@ def require_feasible(horizon: Horizon, names: Sequence[str], currency: str) -> N
             clash = others
     eased = max(clash, key=lambda rows: (rows.limit.quantity in FUNDS, rows.limit.low is None))
     labels = [rows.limit.label for rows in clash]
-    listed = f"{'; '.join(labels[:-1])}; and {labels[-1]}" if labels[1:] else labels[0]
-    start = "These cannot all hold" if labels[1:] else "This cannot hold"
+    shortfall = _shortfall(horizon, clash, eased, names, currency)
     raise InfeasibleError(
-        f"{start}{_grain(horizon)}: {listed}. {_shortfall(horizon, clash, eased, names, currency)}"
+        phrase("{sentences: }", sentences=[_clash(labels, _grain(horizon)), *shortfall])
     )
+
+
+def amount_of(amount: float, quantity: str, currency: str) -> str:
+    """Of money or of nets."""
+    if quantity == "money":
+        return phrase("{amount:,.0f} {currency}", amount=amount, currency=currency)
+    return phrase("{amount:,.0f} nets", amount=amount)
 
 
 def least_excess(horizon: Horizon, kept: Sequence[Rows], eased: Rows) -> np.ndarray:
@@ -48,25 +55,42 @@ def _is_feasible(horizon: Horizon, rows: Sequence[Rows]) -> bool:
     return not horizon.whole_zones and horizon.is_feasible(rows, in_bales=True)
 
 
+def _clash(labels: list[str], grain: str) -> str:
+    *others, last = labels
+    if not others:
+        return phrase("This cannot hold{grain}: {limit}.", grain=grain, limit=last)
+    return phrase(
+        "These cannot all hold{grain}: {others:; }; and {last}.",
+        grain=grain,
+        others=others,
+        last=last,
+    )
+
+
 def _grain(horizon: Horizon) -> str:
     if horizon.whole_zones:
-        return " with whole zones"
-    return " in whole bales" if horizon.supply.per_bale else ""
+        return phrase(" with whole zones")
+    return phrase(" in whole bales") if horizon.supply.per_bale else ""
 
 
 def _shortfall(
     horizon: Horizon, clash: list[Rows], eased: Rows, names: Sequence[str], currency: str
-) -> str:
+) -> list[str]:
     excess = least_excess(horizon, [rows for rows in clash if rows is not eased], eased)
     most, limit = excess.max(), eased.limit
-    amounts = {"money": f"{np.ceil(most):,.0f} {currency}", "nets": f"{np.ceil(most):,.0f} nets"}
-    amount = amounts.get(limit.quantity, f"{float(f'{100 * most:.2g}'):g} points of coverage")
+    if limit.quantity in ("money", "nets"):
+        amount = amount_of(np.ceil(most), limit.quantity, currency)
+    else:
+        amount = phrase("{points:g} points of coverage", points=float(f"{100 * most:.2g}"))
     if eased.zones is not None:
         zones = np.unique(eased.zones[excess > min(TOLERANCE, most / 2)])
-        amount = f"up to {amount}, in {some(names[zone] for zone in zones)}"
+        amount = phrase(
+            "up to {amount}, in {zones}", amount=amount, zones=some(names[zone] for zone in zones)
+        )
     is_used_up = limit.low is None and horizon.supply.routine.any()
-    cause = " Routine nets count against it." if is_used_up else ""
+    cause = phrase("Routine nets count against it.") if is_used_up else ""
     if not horizon.whole_zones and horizon.supply.per_bale and horizon.is_feasible(clash):
-        cause = " Smaller bales (nets.per_bale) could mend it."
-    remedy = "Ease any one of them." if clash[1:] else "Ease it."
-    return f"The shortfall on {limit.label} is {amount}.{cause} {remedy}"
+        cause = phrase("Smaller bales (nets.per_bale) could mend it.")
+    remedy = phrase("Ease any one of them.") if clash[1:] else phrase("Ease it.")
+    size = phrase("The shortfall on {limit} is {amount}.", limit=limit.label, amount=amount)
+    return [size, cause, remedy] if cause else [size, remedy]

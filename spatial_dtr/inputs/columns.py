@@ -14,6 +14,7 @@ import pandas as pd
 from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.lookup import refuse, require_column, short_source
 from spatial_dtr.inputs.numerals import MISSING, parse_column
+from spatial_dtr.phrases import phrase
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 # No result describes fewer patients than this, so that none can be picked out.
@@ -61,11 +62,21 @@ def proportions(
     refuse(table, column, (values < 0) | (values > 100), problem)
     bare = np.where(percent, np.nan, values)
     if _in_percent(table, column, bare, groups):
-        notes.append(f"{short_source(table)}: {column} was read as percentages.")
+        notes.append(
+            phrase(
+                "{source}: {column} was read as percentages.",
+                source=short_source(table),
+                column=column,
+            )
+        )
         return values / 100
     if percent.any() and (bare > 0).any():
         notes.append(
-            f"{short_source(table)}: {column} was read as proportions where it has no % sign."
+            phrase(
+                "{source}: {column} was read as proportions where it has no % sign.",
+                source=short_source(table),
+                column=column,
+            )
         )
     return np.where(percent, values / 100, values)
 

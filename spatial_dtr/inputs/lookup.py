@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.errors import InputError, some
+from spatial_dtr.phrases import Phrase
 
 
 def source(table: pd.DataFrame) -> str:
@@ -18,7 +19,8 @@ def source(table: pd.DataFrame) -> str:
 
 def short_source(table: pd.DataFrame) -> str:
     """The table's name in notes: no folders, since reports that carry notes are passed on."""
-    return PurePath(source(table)).name
+    label = table.attrs.get("source")
+    return label if isinstance(label, Phrase) else PurePath(source(table)).name
 
 
 def labelled(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pandas as pd
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import short_source, where
+from spatial_dtr.phrases import phrase
 
 
 def fold(zone: str) -> str:
@@ -32,8 +33,11 @@ def locate(
             problem = _unknown(distinct[codes[row]], distinct[positions < 0], known, known_from)
             raise InputError(f"{where(table, row)}: {problem}")
         notes.append(
-            f"{short_source(table)}: {some(sorted(distinct[inexact]))} matched zones that differ "
-            "only in letter case or spacing."
+            phrase(
+                "{source}: {names} matched zones that differ only in letter case or spacing.",
+                source=short_source(table),
+                names=some(sorted(distinct[inexact])),
+            )
         )
     return positions[codes]
 

@@ -22,6 +22,7 @@ from spatial_dtr.inputs.lookup import (
     where,
 )
 from spatial_dtr.inputs.matching import fold, locate
+from spatial_dtr.phrases import phrase
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -45,8 +46,13 @@ def graph_from_shapes(zones: GeoDataFrame) -> tuple[Graph, list[str]]:
     notes = []
     if len(bridged):
         notes.append(
-            f"{short_source(zones)}: pairs of zones with only a narrow gap between them were taken "
-            f"as neighbours ({len(bridged):,} of {len(pairs):,} pairs)."
+            phrase(
+                "{source}: pairs of zones with only a narrow gap between them were taken as "
+                "neighbours ({count:,} of {total:,} pairs).",
+                source=short_source(zones),
+                count=len(bridged),
+                total=len(pairs),
+            )
         )
     return graph, notes + describe(graph, zones.index)
 
@@ -103,7 +109,7 @@ def graph_from_table(
     A pair may be listed in either direction or both. `known_from` says in messages where the
     ids came from, and `columns` maps the three names to the user's.
     """
-    table, names = labelled(table, "the neighbours table"), columns or {}
+    table, names = labelled(table, phrase("the neighbours table")), columns or {}
     notes = list(table.attrs.get("notes", ()))
     sides = [names.get(side, side) for side in SIDES]
     ends = np.column_stack([locate(table, side, ids, known_from, notes) for side in sides])
@@ -112,10 +118,20 @@ def graph_from_table(
     itself, unlinked = pairs[:, 0] == pairs[:, 1], weights[first] == 0
     if itself.any():
         zones = some(ids[pairs[itself, 0]])
-        notes.append(f"{short_source(table)}: pairs of a zone with itself were left out: {zones}.")
+        notes.append(
+            phrase(
+                "{source}: pairs of a zone with itself were left out: {zones}.",
+                source=short_source(table),
+                zones=zones,
+            )
+        )
     if unlinked.any():
         notes.append(
-            f"{short_source(table)}: pairs with weight 0 were left out ({unlinked.sum():,})."
+            phrase(
+                "{source}: pairs with weight 0 were left out ({count:,}).",
+                source=short_source(table),
+                count=unlinked.sum(),
+            )
         )
     pairs, weights = pairs[~itself & ~unlinked], weights[first][~itself & ~unlinked]
     graph = Graph(len(ids), pairs, weights / weights.mean() if len(pairs) else weights)
@@ -124,7 +140,7 @@ def graph_from_table(
 
 def listed_zones(table: pd.DataFrame, columns: Mapping[str, str]) -> set[str]:
     """The folded ids that a neighbours table mentions."""
-    table = labelled(table, "the neighbours table")
+    table = labelled(table, phrase("the neighbours table"))
     return {fold(zone) for side in SIDES for zone in set(texts(table, columns.get(side, side)))}
 
 
@@ -158,7 +174,14 @@ def describe(graph: Graph, ids: pd.Index) -> list[str]:
     groups = connected_components(graph.adjacency, directed=False)[0] - islands.sum()
     notes = []
     if islands.any():
-        notes.append(f"Zones without neighbours (islands) get no spillover: {some(ids[islands])}.")
+        notes.append(
+            phrase(
+                "Zones without neighbours (islands) get no spillover: {zones}.",
+                zones=some(ids[islands]),
+            )
+        )
     if groups > 1:
-        notes.append(f"Neighbouring zones form {groups} separate groups (components).")
+        notes.append(
+            phrase("Neighbouring zones form {count} separate groups (components).", count=groups)
+        )
     return notes

@@ -7,6 +7,7 @@ from pyproj.exceptions import ProjError
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.lookup import short_source, source
+from spatial_dtr.phrases import phrase
 
 DEGREES = "EPSG:4326"
 
@@ -19,7 +20,13 @@ def tidy_shapes(zones: GeoDataFrame, notes: list[str]) -> GeoDataFrame:
     shapes = _repaired(_in_degrees(shapes, name, notes), name, notes)
     if shapes.is_empty.any():
         empty = some(shapes.index[shapes.is_empty])
-        notes.append(f"{name}: zones with an empty shape are kept, but not mapped: {empty}.")
+        notes.append(
+            phrase(
+                "{source}: zones with an empty shape are kept, but not mapped: {zones}.",
+                source=name,
+                zones=empty,
+            )
+        )
     attributes = zones.drop(columns=zones.active_geometry_name)
     return GeoDataFrame(attributes.assign(geometry=shapes), geometry="geometry")
 
@@ -37,13 +44,21 @@ def _require_areas(shapes: GeoSeries, name: str) -> None:
 
 def _in_degrees(shapes: GeoSeries, name: str, notes: list[str]) -> GeoSeries:
     if shapes.crs is None and _look_like_degrees(shapes):
-        notes.append(f"{name} has no coordinate system; longitude and latitude were assumed.")
+        notes.append(
+            phrase(
+                "{source} has no coordinate system; longitude and latitude were assumed.",
+                source=name,
+            )
+        )
         return shapes.set_crs(DEGREES)
     if shapes.crs is not None and (placed := _reprojected(shapes)) is not None:
         return placed
     notes.append(
-        f"{name} has no coordinate system that fits its coordinates, so the zones cannot be "
-        "placed on a world map. Their neighbours are not affected."
+        phrase(
+            "{source} has no coordinate system that fits its coordinates, so the zones "
+            "cannot be placed on a world map. Their neighbours are not affected.",
+            source=name,
+        )
     )
     return shapes.set_crs(None, allow_override=True)
 
@@ -64,7 +79,13 @@ def _look_like_degrees(shapes: GeoSeries) -> bool:
 def _repaired(shapes: GeoSeries, name: str, notes: list[str]) -> GeoSeries:
     invalid = ~shapes.is_valid
     if invalid.any():
-        notes.append(f"{name}: invalid shapes were repaired for {some(shapes.index[invalid])}.")
+        notes.append(
+            phrase(
+                "{source}: invalid shapes were repaired for {zones}.",
+                source=name,
+                zones=some(shapes.index[invalid]),
+            )
+        )
     repaired = shapes.to_numpy().copy()
     repaired[invalid] = shapely.make_valid(
         repaired[invalid], method="structure", keep_collapsed=False

@@ -12,6 +12,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from spatial_dtr.errors import InputError
+from spatial_dtr.phrases import phrase
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
@@ -119,7 +120,13 @@ def _tabulate(rows: Iterator[Row], source: str, notes: list[str]) -> pd.DataFram
     start = _header_position([cells for _, cells in sample])
     line, header = sample[start]
     if start:
-        notes.append(f"{Path(source).name}: the text above the header on line {line} was skipped.")
+        notes.append(
+            phrase(
+                "{source}: the text above the header on line {line} was skipped.",
+                source=Path(source).name,
+                line=line,
+            )
+        )
     lines, records = [], []
     for line, cells in chain(sample[start + 1 :], rows):
         lines.append(line)

@@ -13,6 +13,7 @@ from zipfile import BadZipFile
 import openpyxl
 
 from spatial_dtr.errors import InputError, some
+from spatial_dtr.phrases import phrase
 
 
 def sheet_rows(
@@ -43,7 +44,12 @@ def _choose_sheet(book: Any, source: str, name: str | None, notes: list[str]) ->
     chosen = next(filter(_holds_table, book.worksheets), book.worksheets[0])
     if others := [title for title in book.sheetnames if title != chosen.title]:
         notes.append(
-            f"{Path(source).name}: sheet {chosen.title!r} was read, and not {some(others)}."
+            phrase(
+                "{source}: sheet {sheet!r} was read, and not {sheets}.",
+                source=Path(source).name,
+                sheet=chosen.title,
+                sheets=some(others),
+            )
         )
     return chosen
 

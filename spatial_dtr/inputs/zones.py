@@ -16,6 +16,7 @@ from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import tables
 from spatial_dtr.inputs.columns import counts, ids, texts
 from spatial_dtr.inputs.lookup import find_column, labelled, row_name, source
+from spatial_dtr.phrases import phrase
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -113,7 +114,7 @@ def tidy_zones(
     maps those two names to the user's. Shapes come back valid and in EPSG:4326, or with no
     coordinate system if theirs is unknown. A plain DataFrame stays one.
     """
-    zones = labelled(zones, "the zones table")
+    zones = labelled(zones, phrase("the zones table"))
     if zones.empty:
         raise InputError(f"{source(zones)} has no zones. Check the file and the layer.")
     check_zone_count(len(zones), source(zones))

@@ -17,6 +17,7 @@ from spatial_dtr.inputs.lookup import find_column, labelled, source
 from spatial_dtr.inputs.matching import distinct_ids
 from spatial_dtr.inputs.neighbours import graph_from_shapes, graph_from_table, listed_zones
 from spatial_dtr.inputs.zones import check_zone_count, has_shapes, tidy_zones
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial import panel_checks as checks
 from spatial_dtr.spatial.panel_columns import (
     Sources,
@@ -138,7 +139,7 @@ def build_panel(
         future: `zone_id`, `year` and covariates, for years after the last with prevalence.
         minimum_years: The fewest years with any prevalence that will do.
     """
-    table, names = labelled(table, "the panel"), dict(columns or {})
+    table, names = labelled(table, phrase("the panel")), dict(columns or {})
     checks.require_rows(table)
     checks.require_geography(zones, neighbours)
     notes: list[str] = []
@@ -169,7 +170,7 @@ def rebuild_panel(
     Of the `optional` columns, those that the table has are loaded, constant or not, and none is
     a covariate. A name in `columns` that the table lacks gives way to our own name for it.
     """
-    table, known_from = labelled(table, "the panel"), "the policy's zones"
+    table, known_from = labelled(table, phrase("the panel")), "the policy's zones"
     checks.require_rows(table)
     notes: list[str] = []
     names = _found_in(table, columns or {})
@@ -198,7 +199,7 @@ def _gather(
     checks.require_every_zone(rows, known_from)
     if future is None:
         return Sources(rows, zones)
-    future = labelled(future, "the table of future values")
+    future = labelled(future, phrase("the table of future values"))
     later = place_rows(future, _found_in(future, names), id_column, ids, known_from, notes)
     return Sources(rows, zones, later)
 
@@ -216,7 +217,9 @@ def _connect(sources: Sources, neighbours: pd.DataFrame | None) -> tuple[Graph, 
 def _default_covariates(sources: Sources, notes: list[str]) -> list[str]:
     present = [name for name in DEFAULT_COVARIATES if sources.has(name)]
     empty = [name for name in present if not sources.has_values(name)]
-    notes.extend(f"{name} is empty, so it was left out of the model." for name in empty)
+    notes.extend(
+        phrase("{column} is empty, so it was left out of the model.", column=name) for name in empty
+    )
     return [name for name in present if name not in empty]
 
 
@@ -259,7 +262,10 @@ def _with_covariates(panel: Panel, covariates: Sequence[str], features: Sequence
     past = {name: panel.columns[name][:, : len(panel.years)] for name in covariates}
     constant = [name for name, values in past.items() if np.ptp(values) == 0]
     varying = tuple(name for name in past if name not in constant)
-    notes = [f"{name} is constant, so it was left out of the model." for name in constant]
+    notes = [
+        phrase("{column} is constant, so it was left out of the model.", column=name)
+        for name in constant
+    ]
     columns = {name: panel.columns[name] for name in (*varying, *features)}
     return replace(panel, covariates=varying, columns=columns, notes=(*panel.notes, *notes))
 

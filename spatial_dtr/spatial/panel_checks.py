@@ -9,6 +9,7 @@ from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source
 from spatial_dtr.inputs.matching import fold, nearest_id
 from spatial_dtr.inputs.zones import has_shapes
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.panel_columns import Sources
 from spatial_dtr.spatial.panel_rows import MAX_YEAR_GAP, Rows
 
@@ -86,7 +87,9 @@ def observed_years(rows: Rows, observed: np.ndarray, minimum: int, notes: list[s
             f"{max(minimum, 1)} must have some. Add more years."
         )
     if rows.year.min() < years[0]:
-        notes.append(f"The history starts in {years[0]}, the first year with prevalence.")
+        notes.append(
+            phrase("The history starts in {year}, the first year with prevalence.", year=years[0])
+        )
     return np.arange(years[0], years[-1] + 1)
 
 
@@ -94,18 +97,41 @@ def note_unobserved(rows: Rows, missing: np.ndarray, years: np.ndarray, notes: l
     name = short_source(rows.table)
     if missing.any():
         notes.append(
-            f"{name}: prevalence is missing in {missing.sum():,} of {missing.size:,} zone-years, "
-            "which count as unobserved."
+            phrase(
+                "{source}: prevalence is missing in {count:,} of {total:,} zone-years, which "
+                "count as unobserved.",
+                source=name,
+                count=missing.sum(),
+                total=missing.size,
+            )
         )
     if (empty_years := missing.all(axis=0)).any():
-        notes.append(f"{name}: no zone has prevalence in {some(years[empty_years])}.")
+        notes.append(
+            phrase(
+                "{source}: no zone has prevalence in {years}.",
+                source=name,
+                years=some(years[empty_years]),
+            )
+        )
     if stale := missing[:, -1].sum():
         notes.append(
-            f"{name}: {stale:,} of {len(missing):,} zones have no prevalence in {years[-1]}, the "
-            "last year with any. A score sees their last earlier report, and no trend."
+            phrase(
+                "{source}: {count:,} of {total:,} zones have no prevalence in {year}, the last "
+                "year with any. A score sees their last earlier report, and no trend.",
+                source=name,
+                count=stale,
+                total=len(missing),
+                year=years[-1],
+            )
         )
     if (empty_zones := missing.all(axis=1)).any():
-        notes.append(f"{name}: no year has prevalence for {some(rows.ids[empty_zones])}.")
+        notes.append(
+            phrase(
+                "{source}: no year has prevalence for {zones}.",
+                source=name,
+                zones=some(rows.ids[empty_zones]),
+            )
+        )
 
 
 def check_covariates(covariates: Sequence[str], names: Mapping[str, str]) -> None:
@@ -138,4 +164,10 @@ def check_columns(
             "Check its columns and years, or leave it out."
         )
     if (future.year <= years[-1]).any():
-        notes.append(f"{short_source(future.table)}: rows up to {years[-1]} were not used.")
+        notes.append(
+            phrase(
+                "{source}: rows up to {year} were not used.",
+                source=short_source(future.table),
+                year=years[-1],
+            )
+        )

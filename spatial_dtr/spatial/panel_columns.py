@@ -9,6 +9,7 @@ from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.columns import counts, numbers
 from spatial_dtr.inputs.lookup import find_column, refuse, short_source, source
 from spatial_dtr.inputs.numerals import is_blank
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.panel_rows import Rows, interpolate
 
 _NO_DATA = (-9999, -99999, -32768)
@@ -48,8 +49,11 @@ def read_coverage(rows: Rows, years: np.ndarray, notes: list[str]) -> np.ndarray
     name, values = source(rows.table), rows.proportions("coverage", notes)
     if (~np.isnan(values) & (rows.year > years[-1])).any():
         notes.append(
-            f"{short_source(rows.table)}: coverage after {years[-1]}, the last year with "
-            "prevalence, was not used."
+            phrase(
+                "{source}: coverage after {year}, the last year with prevalence, was not used.",
+                source=short_source(rows.table),
+                year=years[-1],
+            )
         )
     coverage = _history(rows, values, years, "coverage", notes)
     if (absent := np.isnan(coverage[:, 0])).any():
@@ -69,8 +73,15 @@ def _history(
     gaps = np.isnan(grid[:, -len(years) :]) & ~np.isnan(filled)
     if gaps.any():
         notes.append(
-            f"{short_source(rows.table)}: missing {name} was interpolated within the zone in "
-            f"{gaps.sum():,} of {gaps.size:,} zone-years, for {some(rows.ids[gaps.any(axis=1)])}."
+            phrase(
+                "{source}: missing {column} was interpolated within the zone in {count:,} of "
+                "{total:,} zone-years, for {zones}.",
+                source=short_source(rows.table),
+                column=name,
+                count=gaps.sum(),
+                total=gaps.size,
+                zones=some(rows.ids[gaps.any(axis=1)]),
+            )
         )
     return filled
 
@@ -84,11 +95,15 @@ def read_population(sources: Sources, notes: list[str]) -> np.ndarray | None:
         population = np.where(absent, zones["population"].to_numpy(float), population)
         if not absent.all():
             notes.append(
-                f"Population comes from {short_source(zones)} for {some(rows.ids[absent])}."
+                phrase(
+                    "Population comes from {source} for {zones}.",
+                    source=short_source(zones),
+                    zones=some(rows.ids[absent]),
+                )
             )
     absent = np.isnan(population)
     if absent.all():
-        notes.append("No population was given, so every zone counts equally.")
+        notes.append(phrase("No population was given, so every zone counts equally."))
         return None
     if absent.any() or not population.any():
         lacking = some(rows.ids[absent]) if absent.any() else "any zone: every value is 0"
@@ -107,8 +122,13 @@ def _latest_population(rows: Rows, notes: list[str]) -> np.ndarray:
     age = np.argmax(~np.isnan(grid[:, ::-1]), axis=1)
     if age.any():
         notes.append(
-            f"{short_source(rows.table)}: where population is missing for {span[-1]}, the latest "
-            f"known value was used, from as far back as {span[-1] - age.max()}."
+            phrase(
+                "{source}: where population is missing for {year}, the latest known value was "
+                "used, from as far back as {earliest}.",
+                source=short_source(rows.table),
+                year=span[-1],
+                earliest=span[-1] - age.max(),
+            )
         )
     return grid[np.arange(len(grid)), -1 - age]
 
@@ -151,7 +171,13 @@ def _past(
     if absent.any() and (column := sources.zone_column(name)) is not None:
         past[absent] = _measured(sources.zones, column)[absent, None]
         if not absent.all():
-            notes.append(f"{name} comes from the zones for {some(rows.ids[absent])}.")
+            notes.append(
+                phrase(
+                    "{column} comes from the zones for {zones}.",
+                    column=name,
+                    zones=some(rows.ids[absent]),
+                )
+            )
     if (absent := np.isnan(past[:, 0])).any():
         raise InputError(
             f"There is no {name} in {sources.label} for {some(rows.ids[absent])}. "
@@ -173,8 +199,14 @@ def _future(
         grid = rows.spread(values, later)
         future = np.where(np.isnan(grid), future, grid)
     if np.ptp(past, axis=1).any():
-        rule = "historical mean" if _is_climate(name) else "last historical value"
-        notes.append(f"Future {name} is the zone's {rule} wherever it was not supplied.")
+        rule = phrase("historical mean") if _is_climate(name) else phrase("last historical value")
+        notes.append(
+            phrase(
+                "Future {column} is the zone's {rule} wherever it was not supplied.",
+                column=name,
+                rule=rule,
+            )
+        )
     return np.where(np.isnan(future), assumed(name, past)[:, None], future)
 
 

@@ -7,6 +7,7 @@ from scipy.special import expit, logit, ndtri
 
 from spatial_dtr.inputs.columns import counts
 from spatial_dtr.inputs.lookup import short_source
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.panel_rows import Rows
 
 CLIP = 0.001
@@ -40,8 +41,15 @@ def read_prevalence(rows: Rows, notes: list[str]) -> Observations:
     clipped = ~counted & ((result.prevalence < CLIP) | (result.prevalence > 1 - CLIP))
     if clipped.any():
         notes.append(
-            f"{short_source(rows.table)}: prevalence was clipped to between {CLIP} and {1 - CLIP} "
-            f"for the model in {clipped.sum():,} of {len(clipped):,} rows."
+            phrase(
+                "{source}: prevalence was clipped to between {low} and {high} for the model in "
+                "{count:,} of {total:,} rows.",
+                source=short_source(rows.table),
+                low=CLIP,
+                high=1 - CLIP,
+                count=clipped.sum(),
+                total=len(clipped),
+            )
         )
     return result
 
@@ -81,12 +89,21 @@ def _from_counts(
     yes, no = positive + 0.5, sample - positive + 0.5
     if differing := np.sum(np.abs(positive / sample - reported) > 0.01):
         notes.append(
-            f"{short_source(rows.table)}: the counts were used where prevalence differs from "
-            f"positive / tested ({differing:,} of {len(tested):,} rows)."
+            phrase(
+                "{source}: the counts were used where prevalence differs from positive / tested "
+                "({count:,} of {total:,} rows).",
+                source=short_source(rows.table),
+                count=differing,
+                total=len(tested),
+            )
         )
     if nobody := np.sum(tested == 0):
         notes.append(
-            f"{short_source(rows.table)}: rows with nobody tested are unobserved ({nobody:,})."
+            phrase(
+                "{source}: rows with nobody tested are unobserved ({count:,}).",
+                source=short_source(rows.table),
+                count=nobody,
+            )
         )
     return Observations(positive / sample, np.log(yes / no), 1 / yes + 1 / no), ~np.isnan(tested)
 
@@ -103,7 +120,12 @@ def _positives(
     implied = np.isnan(positive) & (tested > 0) & ~np.isnan(reported)
     if implied.any():
         notes.append(
-            f"{short_source(rows.table)}: a missing number positive was taken as prevalence times "
-            f"the number tested ({implied.sum():,} of {len(tested):,} rows)."
+            phrase(
+                "{source}: a missing number positive was taken as prevalence times the number "
+                "tested ({count:,} of {total:,} rows).",
+                source=short_source(rows.table),
+                count=implied.sum(),
+                total=len(tested),
+            )
         )
     return np.where(implied, reported * tested, positive)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.evaluation import INTERVAL, Evaluation
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.result import Plan
 from spatial_dtr.spatial.studies.variants import BASE, TARGET, Variant
 
@@ -39,7 +40,7 @@ class Scenarios:
         rows = [
             {"scenario": each.name}
             | (self._row(self.plans[each.name]) if each.name in self.plans else {})
-            | {"sweep": each.sweep, "value": each.value, "problem": self._problem(each.name)}
+            | {"sweep": each.sweep, "value": each.value, "problem": self.problem(each.name)}
             for each in self.variants
         ]
         return pd.DataFrame(rows)
@@ -84,12 +85,13 @@ class Scenarios:
             "seconds": self.seconds,
         }
 
-    def _problem(self, name: str) -> str | None:
+    def problem(self, name: str) -> str | None:
+        """Why a scenario has no plan, or which limits its plan breaks."""
         if name not in self.plans:
             return self.problems[name]
         limits = self.plans[name].study.limits
         broken = limits["limit"][~limits["met"].astype(bool)].unique()
-        return f"It breaks {'; '.join(broken)}." if len(broken) else None
+        return phrase("It breaks {limits:; }.", limits=list(broken)) if len(broken) else None
 
     def _row(self, plan: Plan) -> dict[str, Any]:
         own, base, funding = _outcome(plan), _outcome(self.base), plan.study

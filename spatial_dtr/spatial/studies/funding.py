@@ -10,7 +10,6 @@ import pandas as pd
 from spatial_dtr.allocation.constraints import FUNDS, TOLERANCE
 from spatial_dtr.allocation.horizon import Horizon
 from spatial_dtr.evaluation import Gain
-from spatial_dtr.spatial.studies.promises import BUDGET
 from spatial_dtr.spatial.studies.task import Task
 
 ORDER_COLUMNS = ["nets", "routine_nets", "bales", "cost"]
@@ -169,9 +168,9 @@ class Funding:
 
     def _money_budget(self) -> float | None:
         """The least of the total and the sum of the years' budgets."""
-        sums: dict[int, float] = {}
-        for limit in self.horizon.limits:
-            if limit.label.startswith(BUDGET) and limit.quantity == "money":
-                key = " for " in limit.label
-                sums[key] = sums.get(key, 0) + float(limit.high or 0)
-        return min(sums.values(), default=None)
+        budget, years = self.task.programme.budget, self.task.options.horizon
+        yearly = budget.money_per_year
+        totals = [] if budget.money is None else [budget.money]
+        if yearly is not None:
+            totals.append(sum(yearly.values()) if isinstance(yearly, dict) else yearly * years)
+        return budget.scale * min(totals) if totals else None

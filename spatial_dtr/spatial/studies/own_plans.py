@@ -10,6 +10,7 @@ from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import find_column, labelled, refuse, require_column, source
 from spatial_dtr.inputs.matching import locate
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.studies.task import Task
 
 
@@ -18,7 +19,7 @@ def read_own_plan(table: pd.DataFrame, task: Task, notes: list[str]) -> tuple[Ho
 
     `nets` include any routine nets. `coverage` is reached by topping up, where nets are counted.
     """
-    table = labelled(table, "the own plan")
+    table = labelled(table, phrase("the own plan"))
     notes += table.attrs.get("notes", ())
     supply = replace(task.horizon.supply, campaigns=np.arange(task.options.horizon))
     in_nets = bool(supply.per_bale and find_column(table, "nets"))

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from spatial_dtr.allocation.clashes import amount_of
 from spatial_dtr.allocation.constraints import Limit, Quantity
 from spatial_dtr.allocation.horizon import Horizon
 from spatial_dtr.allocation.supply import Supply
 from spatial_dtr.errors import InputError
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.setting import Limits
 from spatial_dtr.spatial.studies.logistics import supply_of
 from spatial_dtr.spatial.studies.places import Places, describe
 from spatial_dtr.spatial.studies.programme import Cap, Floor, Lock, Place, Programme
-
-BUDGET = "the budget"
 
 
 def horizon_of(
@@ -25,20 +25,26 @@ def horizon_of(
     supply = supply_of(programme, places)
     reader = _Reader(places, supply)
     exclusions = [
-        reader.limit("the exclusion", "campaign", each, high=0.0) for each in programme.exclusions
+        reader.limit(_named(phrase("the exclusion"), each), "campaign", each, high=0.0)
+        for each in programme.exclusions
     ]
     if supply.per_bale and not np.all(places.panel.population):
         empty = np.flatnonzero(places.panel.population == 0)
         exclusions.append(
-            Limit("no nets where nobody lives", "campaign", empty, supply.campaigns, high=0.0)
+            Limit(
+                phrase("no nets where nobody lives"), "campaign", empty, supply.campaigns, high=0.0
+            )
         )
     excluded = np.zeros(supply.old.shape, bool)
     for each in exclusions:
         excluded[np.ix_(each.years, each.zones)] = True
     floors = [Floor(coverage=limits.floor)] * (limits.floor > 0) + programme.floors
     ceilings = [
-        *(reader.level("the cap", each) for each in (Cap(coverage=limits.cap), *programme.caps)),
-        *(reader.level("the lock", each) for each in programme.locks),
+        *(
+            reader.level(phrase("the cap"), each)
+            for each in (Cap(coverage=limits.cap), *programme.caps)
+        ),
+        *(reader.level(phrase("the lock"), each) for each in programme.locks),
     ]
     everything = [
         *reader.budget(programme, limits.budget if by_coverage else None),
@@ -56,6 +62,18 @@ def horizon_of(
     return Horizon(supply, everything, people, cap, programme.whole_zones)
 
 
+def _named(noun: str, place: Place) -> str:
+    return phrase("{limit} {name!r}", limit=noun, name=place.name) if place.name else noun
+
+
+def _at_level(noun: str, level: float | str | None) -> str:
+    if level is None:
+        return phrase("{limit} at the latest coverage", limit=noun)
+    if isinstance(level, str):
+        return phrase("{limit} from {column!r}", limit=noun, column=level)
+    return phrase("{limit} of {percent:.4g}%", limit=noun, percent=100 * level)
+
+
 @dataclass(frozen=True)
 class _Reader:
     places: Places
@@ -65,20 +83,21 @@ class _Reader:
     def everywhere(self) -> np.ndarray:
         return np.arange(len(self.places.panel.ids))
 
-    def limit(self, noun: str, quantity: Quantity, place: Place, **bounds: Any) -> Limit:
-        label = f"{noun} {place.name!r}" if place.name else noun
-        label += f" in {describe(place)}" if not (place.is_everywhere or place.name) else ""
-        label += f" for {', '.join(map(str, place.years))}" if place.years else ""
+    def limit(self, label: str, quantity: Quantity, place: Place, **bounds: Any) -> Limit:
+        if not (place.is_everywhere or place.name):
+            label = phrase("{limit} in {places}", limit=label, places=describe(place))
+        if place.years:
+            label = phrase("{limit} for {years:, }", limit=label, years=place.years)
         zones, years = self.places.zones(place), self.places.year_numbers(place.years)
         return Limit(label, quantity, zones, years, **bounds)
 
     def level(self, noun: str, rule: Floor | Cap | Lock) -> Limit:
         zones, level = self.places.zones(rule), rule.coverage
         if level is None:
-            values, noun = self.places.panel.coverage[zones, -1], f"{noun} at the latest coverage"
+            values = self.places.panel.coverage[zones, -1]
         else:
             values = self.places.by_zone(level, zones, is_share=True)
-            noun += f" from {level!r}" if isinstance(level, str) else f" of {100 * level:.4g}%"
+        noun = _named(_at_level(noun, level), rule)
         if isinstance(rule, Cap):
             return self.limit(noun, "coverage", rule, high=values)
         if isinstance(rule, Lock):
@@ -88,7 +107,7 @@ class _Reader:
 
     def floor(self, rule: Floor, excluded: np.ndarray) -> Iterator[Limit]:
         """A floor for everywhere spares the zones that are excluded."""
-        limit = self.level("the floor", rule)
+        limit = self.level(phrase("the floor"), rule)
         if not (rule.is_everywhere and excluded.any()):
             yield limit
             return
@@ -104,46 +123,52 @@ class _Reader:
         if coverage is not None:
             share = budget.scale * coverage
             for year in self.supply.campaigns:
-                label = f"{BUDGET} of {100 * share:.4g}% mean coverage for {years[year]}"
+                label = phrase(
+                    "the budget of {percent:.4g}% mean coverage for {year}",
+                    percent=100 * share,
+                    year=years[year],
+                )
                 yield Limit(label, "mean coverage", zones, np.array([year]), high=share)
         for key, amount in budget.amounts.items():
             quantity: Quantity = "money" if key.startswith("money") else "nets"
-            periods = {"": (np.arange(len(years)), amount)}
+            periods: dict[int | None, Any] = {None: (np.arange(len(years)), amount)}
             if key.endswith("per_year"):
                 by_year = (
                     amount if isinstance(amount, dict) else dict.fromkeys(years.tolist(), amount)
                 )
                 self.places.year_numbers(list(by_year))
                 periods = {
-                    f" for {year}": (np.array([n]), by_year.get(year, 0))
-                    for n, year in enumerate(years)
+                    int(year): (np.array([n]), by_year.get(year, 0)) for n, year in enumerate(years)
                 }
-            unit = budget.currency if quantity == "money" else "nets"
             for when, (numbers, most) in periods.items():
-                label = f"{BUDGET} of {budget.scale * most:,.0f} {unit}{when}"
+                total = amount_of(budget.scale * most, quantity, budget.currency)
+                label = phrase("the budget of {amount}", amount=total)
+                if when is not None:
+                    label = phrase("{limit} for {years:, }", limit=label, years=[when])
                 yield Limit(label, quantity, zones, numbers, high=budget.scale * most)
 
     def envelopes(self, programme: Programme) -> Iterator[Limit]:
         for each in programme.envelopes:
-            unit = programme.budget.currency if each.unit == "money" else "nets"
+            noun, currency = _named(phrase("the envelope"), each), programme.budget.currency
+            most, least = (
+                amount_of(end or 0, each.unit, currency) for end in (each.at_most, each.at_least)
+            )
             if each.at_most == each.at_least:
-                noun = f"the envelope of {each.at_most:,.0f} {unit}"
-                yield self.limit(noun, each.unit, each, low=each.at_least, high=each.at_most)
+                label = phrase("{limit} of {amount}", limit=noun, amount=most)
+                yield self.limit(label, each.unit, each, low=each.at_least, high=each.at_most)
                 continue
             if each.at_most is not None:
-                noun = f"the envelope of at most {each.at_most:,.0f} {unit}"
-                yield self.limit(noun, each.unit, each, high=each.at_most)
+                label = phrase("{limit} of at most {amount}", limit=noun, amount=most)
+                yield self.limit(label, each.unit, each, high=each.at_most)
             if each.at_least is not None:
-                noun = f"the envelope of at least {each.at_least:,.0f} {unit}"
-                yield self.limit(noun, each.unit, each, low=each.at_least)
+                label = phrase("{limit} of at least {amount}", limit=noun, amount=least)
+                yield self.limit(label, each.unit, each, low=each.at_least)
 
     def change(self, most: float | None, excluded: np.ndarray) -> Iterator[Limit]:
         zones = np.flatnonzero(~excluded.any(axis=0))
         if most is not None and zones.size:
-            label, before = (
-                f"the limit on change of {100 * most:.4g} points",
-                self.places.panel.coverage[zones, -1],
-            )
+            label = phrase("the limit on change of {points:.4g} points", points=100 * most)
+            before = self.places.panel.coverage[zones, -1]
             yield Limit(label, "change", zones, self.supply.campaigns, -most, most, before)
 
     def _in_campaigns(self, limit: Limit) -> Limit:

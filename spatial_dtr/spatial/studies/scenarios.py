@@ -139,7 +139,7 @@ def _tasks(listed: list[Variant], panel: Panel) -> tuple[dict[str, Task], dict[s
             except InfeasibleError as error:
                 if not variant.sweep:
                     raise
-                problems[variant.name] = str(error)
+                problems[variant.name] = error.args[0]  # str() would drop its translatable form
     return tasks, problems
 
 

@@ -11,6 +11,7 @@ from spatial_dtr.choices import require_choice
 from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.tables import read_table, read_text
 from spatial_dtr.inputs.zones import read_zones
+from spatial_dtr.phrases import Language
 from spatial_dtr.schema import require_keys, validated
 from spatial_dtr.spatial.fit import load_fit
 from spatial_dtr.spatial.options import ModelOptions, PlanOptions
@@ -30,11 +31,13 @@ def read_study(
     """The arguments of `plan`, of `compare_scenarios` or of `backtest`.
 
     `changes` override the file's keys. Their paths start from the working folder.
+    The key `language` is for the writers, and `read_language` gives it.
     """
     require_choice("command", command, Command)
     keys = overridden({} if path is None else _checked(Path(path)), changes)
     if "panel" not in keys:
         raise InputError("There is no panel. Give --panel, or a study file with the key `panel`.")
+    require_choice("language", keys.pop("language", "en"), Language)
     layer = keys.pop("layer", None)
     if command == "backtest":
         keys = _only(keys, [*FILES[:3], *(field.name for field in fields(ModelOptions))])
@@ -47,6 +50,11 @@ def read_study(
         for each in keys.get("scenarios", [])
     ]
     return keys | {"scenarios": named}
+
+
+def read_language(path: PathLike | None) -> Language:
+    """The language that a study file asks its reports to be in."""
+    return "en" if path is None else _checked(Path(path)).get("language", "en")
 
 
 def _opened(value: Any, reader: Any) -> Any:
@@ -66,8 +74,16 @@ def _checked(path: Path) -> dict[str, Any]:
     text = read_text(path)
     with _in_file(path):
         keys = tomllib.loads(text)
-        known = [*FILES, "layer", *PLAN_KEYS, *Programme.model_fields, *Comparisons.model_fields]
+        known = [
+            *FILES,
+            "layer",
+            "language",
+            *PLAN_KEYS,
+            *Programme.model_fields,
+            *Comparisons.model_fields,
+        ]
         require_keys(keys, known)
+        require_choice("language", keys.get("language", "en"), Language)
         if isinstance(keys.get("net_prior"), dict):
             require_keys(keys["net_prior"], [field.name for field in fields(NetEvidence)])
         plain = validated(PlanOptions, with_shares(_only(keys, PLAN_KEYS)))

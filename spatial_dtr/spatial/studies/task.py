@@ -9,6 +9,7 @@ from spatial_dtr.allocation.clashes import require_feasible
 from spatial_dtr.allocation.horizon import Horizon
 from spatial_dtr.choices import require_range
 from spatial_dtr.errors import InputError, some
+from spatial_dtr.phrases import phrase
 from spatial_dtr.spatial.history import filled_logit
 from spatial_dtr.spatial.options import PlanOptions
 from spatial_dtr.spatial.panel import Panel
@@ -102,8 +103,11 @@ def _in_climate(panel: Panel, programme: Programme, years: int) -> Panel:
             raise InputError(f"climate changes {name!r}, which is not in the model. {known}.")
         if not np.ptp(columns[name][:, :past], axis=1).any():
             notes.append(
-                f"{name} is the same every year in the data, so the effect of changing it is read "
-                "from differences between zones alone."
+                phrase(
+                    "{column} is the same every year in the data, so the effect of changing it is "
+                    "read from differences between zones alone.",
+                    column=name,
+                )
             )
         future = panel.values(name, past, years).T
         moved = (

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.matching import plain
+from spatial_dtr.phrases import phrase
 from spatial_dtr.schema import Section, require_keys
 from spatial_dtr.spatial.options import PlanOptions
 from spatial_dtr.spatial.studies.programme import (
@@ -19,7 +20,7 @@ from spatial_dtr.spatial.studies.programme import (
     split_options,
 )
 
-BASE, TARGET = "base", "target"
+BASE, TARGET = "base", phrase("target")
 MAX_SCENARIOS = 500
 # The rest describe the data and the fit, which all scenarios share.
 CHANGEABLE = "coverage", "min_coverage", "max_coverage", "policy", "utility", "link", "smoothing"
@@ -138,23 +139,32 @@ def _swept(base: dict[str, Any], programme: Programme, sweeps: Sweeps) -> Iterat
     for amount in sweeps.budget:
         change: dict[str, Any] = {"budget": {"scale": 1} | dict.fromkeys(keys, amount)}
         change |= {} if keys else {"coverage": amount}
-        label = f"{amount:,.0f}" if keys else f"{100 * amount:.4g}% coverage"
-        yield Variant(f"budget {label}", _merged(base, change), "budget", amount)
-    for factor in sweeps.budget_scale:
-        yield Variant(
-            f"budget {100 * factor:.4g}%", scaled(base, programme, factor), "budget", factor
+        name = (
+            phrase("budget {amount:,.0f}", amount=amount)
+            if keys
+            else phrase("budget {percent:.4g}% coverage", percent=100 * amount)
         )
+        yield Variant(name, _merged(base, change), "budget", amount)
+    for factor in sweeps.budget_scale:
+        name = phrase("budget {percent:.4g}%", percent=100 * factor)
+        yield Variant(name, scaled(base, programme, factor), "budget", factor)
     for factor in sweeps.price_scale:
         change = {"nets": {"price_scale": programme.nets.price_scale * factor}}
-        yield Variant(f"price {100 * factor:.4g}%", _merged(base, change), "price", factor)
+        name = phrase("price {percent:.4g}%", percent=100 * factor)
+        yield Variant(name, _merged(base, change), "price", factor)
     for factor in sweeps.net_effect:
         options = base | {"net_effect": programme.net_effect * factor}
-        yield Variant(f"net effect {100 * factor:.4g}%", options, "net_effect", factor)
+        name = phrase("net effect {percent:.4g}%", percent=100 * factor)
+        yield Variant(name, options, "net_effect", factor)
     for climate in sweeps.climate:
-        label = ", ".join(
-            f"{k} {v if isinstance(v, str) else f'{v:+g}'}" for k, v in climate.items()
-        )
-        yield Variant(f"climate {label}", base | {"climate": climate}, "climate")
+        name = phrase("climate {shifts:, }", shifts=[_shift(*each) for each in climate.items()])
+        yield Variant(name, base | {"climate": climate}, "climate")
+
+
+def _shift(column: str, change: float | str) -> str:
+    if isinstance(change, str):
+        return f"{column} {change}"
+    return phrase("{column} {change:+g}", column=column, change=change)
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,46 @@
+"""English text that remembers how it was made, so that a report can say it in another language."""
+
+from collections.abc import Callable
+from string import Formatter
+from typing import Any, Literal
+
+Language = Literal["en", "fr"]
+
+
+class Phrase(str):
+    """Equal to its English text. Copies and pickles keep the rest, and JSON drops it."""
+
+    template: str
+    values: dict[str, Any]
+
+
+def phrase(template: str, /, **values: Any) -> str:
+    """As `str.format`, but a list is joined by its format: "{names:, }".
+
+    The catalogue is extracted from these calls, so `template` must be a literal.
+    """
+    made = Phrase(Filler().format(template, **values))
+    made.template, made.values = template, values
+    return made
+
+
+class Filler(Formatter):
+    """Fills templates, and the phrases among their values, in one language."""
+
+    def __init__(
+        self, translate: Callable[[str], str] = str, numerals: Callable[[str], str] = str
+    ) -> None:
+        self.translate, self.numerals = translate, numerals
+
+    def say(self, text: Any) -> Any:
+        """Anything but a phrase is the user's own, and stays as it is."""
+        if not isinstance(text, Phrase):
+            return text
+        return self.format(self.translate(text.template), **text.values)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, list):
+            return format_spec.join(self.format_field(each, "") for each in value)
+        if isinstance(value, str):
+            return self.say(value)
+        return self.numerals(format(value, format_spec))
