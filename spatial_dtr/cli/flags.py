@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from spatial_dtr.errors import InputError
+from spatial_dtr.phrases import Language
 from spatial_dtr.storage import require_room
 
 DATA, LIMITS, MODEL, SEARCH = "Data", "Limits", "Model", "Policy search"
@@ -31,6 +32,9 @@ Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR")]
 Seed = Annotated[int, Option(help="Fixes every random number.")]
 Scheduler = Annotated[
     str | None, Option(help="Run on the workers of this Dask scheduler.", metavar="ADDRESS")
+]
+ReportLanguage = Annotated[
+    Language | None, Option(help="Of the reports and workbooks. Default: en.", show_default=False)
 ]
 StudySeed = Annotated[int | None, Option(help="Fixes every random number. Default: 0.")]
 FitFolder = Annotated[

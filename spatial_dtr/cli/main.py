@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 import spatial_dtr
-from spatial_dtr.cli import flags, recall, rule, spatial
+from spatial_dtr.cli import flags, maps, prepare, recall, rule, spatial
 from spatial_dtr.errors import InputError, SpatialDtrError, needing_extras
 from spatial_dtr.storage import SUMMARY
 
@@ -28,9 +28,13 @@ def demo(
     ] = "malaria",
     out: Annotated[Path | None, typer.Option(help="Default: out/<job>.", metavar="DIR")] = None,
     seed: flags.Seed = 0,
+    language: flags.ReportLanguage = None,
 ) -> None:
     """Run one of the three jobs on synthetic data."""
     started, out = time.perf_counter(), out or Path("out", job)
+    language = language or "en"
+    if job != "malaria" and language != "en":
+        raise InputError(f"The {job} report is in English only. Leave out --language.")
     if job == "recall":
         flags.check_out(out, "recall")
         recall.run_recall(out, started, visits=spatial_dtr.demo_visits(), seed=seed, synthetic=True)
@@ -42,12 +46,14 @@ def demo(
         return
     flags.check_out(out, "plan")
     zones, panel = spatial_dtr.demo_data()
-    spatial.run_plan(out, started, panel=panel, zones=zones, seed=seed, synthetic=True)
+    spatial.run_plan(out, started, language, panel=panel, zones=zones, seed=seed, synthetic=True)
 
 
+app.command(cls=prepare.ManyFiles)(prepare.prepare)
 app.command()(spatial.plan)
 app.command()(spatial.backtest)
 app.command()(spatial.scenarios)
+app.command("map")(maps.draw)
 app.command()(recall.recall)
 app.command()(rule.rule)
 

@@ -10,6 +10,7 @@ from typer import Argument
 import spatial_dtr
 from spatial_dtr.cli import flags, terminal
 from spatial_dtr.cli.flags import DATA, LIMITS, SEARCH, flag
+from spatial_dtr.phrases import Language
 
 StudyFile = Annotated[
     Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")
@@ -72,6 +73,7 @@ def plan(
     ] = None,
     scheduler: flags.Scheduler = None,
     seed: flags.StudySeed = None,
+    language: flags.ReportLanguage = None,
 ) -> None:
     """Fit a prevalence model, learn a priority score, and share out bed nets."""
     started = time.perf_counter()
@@ -98,13 +100,16 @@ def plan(
         search=search,
         weight_draws=weight_draws,
     )
-    run_plan(out, started, **spatial_dtr.read_study(study, **options), scheduler=scheduler)
+    language = language or spatial_dtr.read_language(study)
+    run_plan(
+        out, started, language, **spatial_dtr.read_study(study, **options), scheduler=scheduler
+    )
 
 
-def run_plan(out: Path, started: float, **arguments: Any) -> None:
+def run_plan(out: Path, started: float, language: Language = "en", **arguments: Any) -> None:
     with terminal.progress_bars() as progress:
         result = spatial_dtr.plan(**arguments, progress=progress)
-    spatial_dtr.write_plan(result, out)
+    spatial_dtr.write_plan(result, out, language=language)
     terminal.show_plan(result, out, time.perf_counter() - started)
 
 
@@ -124,16 +129,18 @@ def backtest(
     max_draws: flags.MaxDraws = None,
     scheduler: flags.Scheduler = None,
     seed: flags.StudySeed = None,
+    language: flags.ReportLanguage = None,
 ) -> None:
     """Forecast years that are already known, to see how far to trust the model."""
     flags.check_out(out, "backtest")
     options = _model_options(id_column, columns, model, covariates, net_prior, max_draws)
     options |= flags.given(panel=panel, zones=zones, neighbours=neighbours, layer=layer)
     options |= flags.given(synthetic=synthetic or None, seed=seed)
+    language = language or spatial_dtr.read_language(study)
     arguments = spatial_dtr.read_study(study, "backtest", **options)
     with terminal.progress_bars() as progress:
         result = spatial_dtr.backtest(**arguments, scheduler=scheduler, progress=progress)
-    spatial_dtr.write_backtest(result, out)
+    spatial_dtr.write_backtest(result, out, language=language)
     terminal.show_backtest(result, out)
 
 
@@ -146,17 +153,19 @@ def scenarios(
     fit: flags.FitFolder = None,
     scheduler: flags.Scheduler = None,
     seed: flags.StudySeed = None,
+    language: flags.ReportLanguage = None,
 ) -> None:
     """Compare a study's scenarios and sweeps. If interrupted, run it again to resume."""
     started = time.perf_counter()
     flags.check_out(out, "scenarios")
     options = flags.given(panel=panel, zones=zones, neighbours=neighbours, fit=fit, seed=seed)
+    language = language or spatial_dtr.read_language(study)
     arguments = spatial_dtr.read_study(study, "scenarios", **options)
     with terminal.progress_bars() as progress:
         result = spatial_dtr.compare_scenarios(
             **arguments, scheduler=scheduler, checkpoints=out / UNFINISHED, progress=progress
         )
-        spatial_dtr.write_scenarios(result, out, progress=progress)
+        spatial_dtr.write_scenarios(result, out, progress=progress, language=language)
     shutil.rmtree(out / UNFINISHED, ignore_errors=True)
     terminal.show_scenarios(result, out, time.perf_counter() - started)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.mixing import AIM_ESS, AIM_RHAT
+from spatial_dtr.phrases import Language
 from spatial_dtr.report.pages import compact, render
 from spatial_dtr.spatial.backtesting import Backtest
 from spatial_dtr.spatial.residuals import residuals
@@ -13,10 +14,11 @@ from spatial_dtr.spatial.residuals import residuals
 MOST_DOTS = 2000  # in one scatter chart
 
 
-def backtest_page(backtest: Backtest, summary: dict[str, Any]) -> str:
+def backtest_page(backtest: Backtest, summary: dict[str, Any], language: Language = "en") -> str:
     table = backtest.table
     return render(
         "backtest.html",
+        language,
         summary=summary,
         aim={"rhat": AIM_RHAT, "ess": AIM_ESS},
         forecasts=len(table),

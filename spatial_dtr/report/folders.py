@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from spatial_dtr.choices import require_choice
+from spatial_dtr.phrases import Language
 from spatial_dtr.progress import Progress, silent
 from spatial_dtr.report.csv_files import write_csv
 from spatial_dtr.report.folder_names import folder_names
@@ -31,16 +33,24 @@ __all__ = [
 WRITING_STAGE = "Writing the results"
 
 
-def write_plan(plan: Plan, folder: PathLike) -> None:
+def write_plan(plan: Plan, folder: PathLike, *, language: Language = "en") -> None:
     """Write a plan's tables, policies, fit and pages into `folder`, whole or not at all."""
-    _write_plan(plan, folder, _outlines(plan))
+    require_choice("language", language, Language)
+    _write_plan(plan, folder, _outlines(plan), language)
 
 
-def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress = silent) -> None:
+def write_scenarios(
+    scenarios: Scenarios,
+    folder: PathLike,
+    progress: Progress = silent,
+    *,
+    language: Language = "en",
+) -> None:
     """Write the comparison, and a folder for each plan, into `folder`, whole or not at all."""
     from spatial_dtr.report.scenarios_page import scenarios_context, scenarios_page
     from spatial_dtr.report.scenarios_workbook import write_scenarios_workbook
 
+    require_choice("language", language, Language)
     summary, synthetic = scenarios.summary(), scenarios.base.options.synthetic
     folders, outlines = folder_names(scenarios.plans), _outlines(scenarios.base)
     for name, row in summary["scenarios"].items():
@@ -50,12 +60,12 @@ def write_scenarios(scenarios: Scenarios, folder: PathLike, progress: Progress =
     with result_folder(folder, "scenarios", summary) as staged:
         for done, (name, plan) in enumerate(scenarios.plans.items()):
             progress(WRITING_STAGE, done, len(folders))
-            _write_plan(plan, staged / folders[name], outlines, scenario=name)
+            _write_plan(plan, staged / folders[name], outlines, language, scenario=name)
         for name, each in tables.items():
             write_csv(_marked(each, synthetic), staged / f"{name}.csv")
         scenarios.base.fit.save(staged / "fit.nc")
-        context = scenarios_context(scenarios, summary)
-        write_scenarios_workbook(tables, context, staged / "scenarios.xlsx")
+        context = scenarios_context(scenarios, summary, language)
+        write_scenarios_workbook(scenarios, tables, context, staged / "scenarios.xlsx")
         page = scenarios_page(scenarios, context, outlines)
         (staged / "report.html").write_text(page, encoding="utf-8")
     progress(WRITING_STAGE, len(folders), len(folders))
@@ -68,7 +78,11 @@ def _outlines(plan: Plan) -> dict[str, Any] | None:
 
 
 def _write_plan(
-    plan: Plan, folder: PathLike, outlines: dict[str, Any] | None, scenario: str | None = None
+    plan: Plan,
+    folder: PathLike,
+    outlines: dict[str, Any] | None,
+    language: Language,
+    scenario: str | None = None,
 ) -> None:
     """A `scenario` is named in its files, and has no fit of its own."""
     # Imported here, so that a command that only writes a CSV file loads no model.
@@ -85,22 +99,24 @@ def _write_plan(
         shutil.copyfile(staged / f"policy_{plan.published}.json", staged / "policy.json")
         if scenario is None:
             plan.fit.save(staged / "fit.nc")
-        write_plan_workbook(plan, summary, staged / "plan.xlsx")
+        write_plan_workbook(plan, summary, staged / "plan.xlsx", language)
         if plan.panel.zones is not None:
             table = _marked(zone_table(plan), plan.options.synthetic)
             write_geopackage(table, plan.panel.zones.geometry, staged / "plan.gpkg")
-        for name, page in plan_pages(plan, summary, outlines).items():
+        for name, page in plan_pages(plan, summary, outlines, language).items():
             (staged / name).write_text(page, encoding="utf-8")
 
 
-def write_backtest(backtest: Backtest, folder: PathLike) -> None:
+def write_backtest(backtest: Backtest, folder: PathLike, *, language: Language = "en") -> None:
     """Write a back-test's forecasts and report into `folder`, whole or not at all."""
     from spatial_dtr.report.backtest_page import backtest_page
 
+    require_choice("language", language, Language)
     summary = backtest.summary()
     with result_folder(folder, "backtest", summary) as staged:
         write_csv(_marked(backtest.table, backtest.options.synthetic), staged / "backtest.csv")
-        (staged / "report.html").write_text(backtest_page(backtest, summary), encoding="utf-8")
+        page = backtest_page(backtest, summary, language)
+        (staged / "report.html").write_text(page, encoding="utf-8")
 
 
 def write_recall(recall: Recall, folder: PathLike) -> None:

@@ -1,5 +1,6 @@
 """Fill the templates, which hold all wording, into pages that need no other file."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,16 +10,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
+from spatial_dtr.phrases import Language
 from spatial_dtr.report import numbers
+from spatial_dtr.report.languages import translator
 
 
-def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+def render(template: str, language: Language = "en", **context: Any) -> str:
+    return _environment(language).get_template(template).render(context)
 
 
-def wording(template: str, **context: Any) -> Any:
+def wording(template: str, language: Language = "en", **context: Any) -> Any:
     """The variables and macros that a template defines, as attributes."""
-    return _environment().get_template(template).make_module(context)
+    return _environment(language).get_template(template).make_module(context)
+
+
+def plain_text(html: str) -> str:
+    """As Jinja's `striptags`, but no-break spaces stay."""
+    bare = re.sub(r"<[^>]*>", "", html)
+    return Markup(re.sub(r"[ \n]+", " ", bare).strip()).unescape()
 
 
 def compact(values: ArrayLike, digits: int = 4) -> list[Any]:
@@ -28,16 +37,24 @@ def compact(values: ArrayLike, digits: int = 4) -> list[Any]:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(language: Language) -> Environment:
+    """In a template, `{% trans %}` gives HTML, and `_()` plain text with `{placeholders}`."""
+    words = translator(language)
     environment = Environment(
         loader=PackageLoader("spatial_dtr.report"),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.i18n"],
     )
+    environment.install_gettext_translations(words.catalogue, newstyle=True)  # type: ignore[attr-defined]
+    environment.policies["ext.i18n.trimmed"] = True
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(numbers.FILTERS)
-    environment.globals.update(asset=_asset, leaflet=_leaflet)
+    environment.filters.update(
+        {name: words.localised(write) for name, write in numbers.FILTERS.items()}
+    )
+    environment.filters.update(said=words.said, term=words.term, plain_text=plain_text)
+    environment.globals.update(asset=_asset, leaflet=_leaflet, language=language, _=words.text)
     return environment
 
 

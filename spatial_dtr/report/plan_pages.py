@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.mixing import AIM_ESS, AIM_RHAT
+from spatial_dtr.phrases import Language
 from spatial_dtr.report import maps
 from spatial_dtr.report.pages import compact, render
 from spatial_dtr.spatial.effects import NetEffect
@@ -18,10 +19,13 @@ _INTERVAL_COLUMNS = {"y": "prevalence", "low": "prevalence_low", "high": "preval
 
 
 def plan_pages(
-    plan: Plan, summary: dict[str, Any], outlines: dict[str, Any] | None = None
+    plan: Plan,
+    summary: dict[str, Any],
+    outlines: dict[str, Any] | None = None,
+    language: Language = "en",
 ) -> dict[str, str]:
     """The text of report.html and, given the zones' `outlines`, of map.html."""
-    context, atlas = plan_context(plan, summary), atlas_of(plan, _layers(plan), outlines)
+    context, atlas = plan_context(plan, summary, language), atlas_of(plan, _layers(plan), outlines)
     zones = _zone_table(plan)
     report = render(
         "plan.html",
@@ -53,10 +57,11 @@ def overview(plan: Plan) -> dict[str, Any]:
     return {"groups": groups, "effect_curves": _effect_curves(plan.net_effect)}
 
 
-def plan_context(plan: Plan, summary: dict[str, Any]) -> dict[str, Any]:
+def plan_context(plan: Plan, summary: dict[str, Any], language: Language) -> dict[str, Any]:
     """What the wording of both the pages and the workbook draws on."""
     population = plan.panel.population
     return {
+        "language": language,
         "plan": plan,
         "summary": summary,
         "years": [int(year) for year in summary["years"]],

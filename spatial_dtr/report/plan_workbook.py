@@ -6,9 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from spatial_dtr.report.pages import wording
+from spatial_dtr.phrases import Language
+from spatial_dtr.report.languages import translator
+from spatial_dtr.report.pages import plain_text, wording
 from spatial_dtr.report.plan_pages import plan_context
-from spatial_dtr.report.settings import settings
+from spatial_dtr.report.settings import in_words, settings
 from spatial_dtr.report.workbooks import worded_sheets, write_workbook
 from spatial_dtr.spatial.reasons import CONTRIBUTION_PREFIX
 from spatial_dtr.spatial.result import Plan
@@ -27,30 +29,37 @@ FORMATS = {
 }
 
 
-def write_plan_workbook(plan: Plan, summary: dict[str, Any], path: Path) -> None:
-    words = wording("plan_workbook.jinja", **plan_context(plan, summary))
+def write_plan_workbook(
+    plan: Plan, summary: dict[str, Any], path: Path, language: Language = "en"
+) -> None:
+    words = wording("plan_workbook.jinja", **plan_context(plan, summary, language))
+    features = {name: translator(language).term(name) for name in plan.weights.index}
     parts = {
-        CONTRIBUTION_PREFIX + name: words.part_heading.format(name) for name in plan.weights.index
+        CONTRIBUTION_PREFIX + name: words.part_heading.format(feature=shown)
+        for name, shown in features.items()
     }
     tables = {
         "plan": _schedule(plan, words),
         **(_study_tables(plan.funding, summary["study"], words) if plan.funding else {}),
         "reasons": plan.reasons.reset_index().rename(columns=parts),
         "comparison": _comparison(plan, words),
-        "weights": _weights(plan, words),
-        "settings": settings_table(plan),
-        "notes": notes_table(words, plan.panel.notes),
+        "weights": _weights(plan, words).replace({"feature": features}),
+        "settings": settings_table(plan, language),
+        "notes": notes_table(words, plan.panel.notes, language),
     }
     write_workbook(worded_sheets(tables, words, FORMATS), path)
 
 
-def settings_table(plan: Plan) -> pd.DataFrame:
-    return pd.DataFrame(list(settings(plan).items()), columns=["setting", "value"])
+def settings_table(plan: Plan, language: Language) -> pd.DataFrame:
+    """Where the names are translated, a last column has the keys of a study file."""
+    used = settings(plan)
+    table = pd.DataFrame(in_words(used, translator(language)), columns=["setting", "value"])
+    return table if language == "en" else table.assign(key=list(used))
 
 
-def notes_table(words: Any, data_notes: Iterable[str]) -> pd.DataFrame:
-    rows = [(topic, text.striptags()) for topic, text in words.notes]
-    rows += [(words.data_note, note) for note in data_notes]
+def notes_table(words: Any, data_notes: Iterable[str], language: Language) -> pd.DataFrame:
+    rows = [(topic, plain_text(text)) for topic, text in words.notes]
+    rows += [(words.data_note, translator(language).said(note)) for note in data_notes]
     return pd.DataFrame([row for row in rows if row[1]], columns=["topic", "note"])
 
 
@@ -72,7 +81,7 @@ def _limit(limit: dict[str, Any], words: Any) -> dict[str, Any]:
     scale = 100 if limit["quantity"] == "mean coverage" else 1
     return {
         "limit": words.limit_name(limit).unescape(),
-        "status": words.limit_status(limit).striptags(),
+        "status": plain_text(words.limit_status(limit)),
         **{key: limit[key] and scale * limit[key] for key in ("allowed", "used")},
         "zones": limit["zones"],
     }
@@ -101,5 +110,5 @@ def _comparison(plan: Plan, words: Any) -> pd.DataFrame:
 
 
 def _weights(plan: Plan, words: Any) -> pd.DataFrame:
-    meanings = [words.feature_meaning(name).striptags() for name in plan.weights.index]
+    meanings = [plain_text(words.feature_meaning(name)) for name in plan.weights.index]
     return plan.weights.assign(meaning=meanings).reset_index()

@@ -5,25 +5,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.phrases import Language
 from spatial_dtr.report import maps
+from spatial_dtr.report.languages import Translator, translator
 from spatial_dtr.report.pages import compact, render
 from spatial_dtr.report.plan_pages import atlas_of, by_year, overview, plan_context
-from spatial_dtr.report.settings import changes, settings
+from spatial_dtr.report.settings import changes, in_words, settings
 from spatial_dtr.spatial.studies.comparison import Scenarios
 from spatial_dtr.spatial.studies.variants import BASE, TARGET
 
 MOST_PURCHASES = 20
 
 
-def scenarios_context(scenarios: Scenarios, comparison: dict[str, Any]) -> dict[str, Any]:
+def scenarios_context(
+    scenarios: Scenarios, comparison: dict[str, Any], language: Language
+) -> dict[str, Any]:
     """For the page and the workbook. `summary` is the base's, and `comparison` that of them all."""
-    return plan_context(scenarios.base, scenarios.base.summary()) | {"comparison": comparison}
+    return plan_context(scenarios.base, scenarios.base.summary(), language) | {
+        "comparison": comparison
+    }
 
 
 def scenarios_page(
     scenarios: Scenarios, context: dict[str, Any], outlines: dict[str, Any] | None
 ) -> str:
-    rows = _rows(scenarios, context["comparison"])
+    rows = _rows(scenarios, context["comparison"], translator(context["language"]))
     target = rows.get(TARGET) if scenarios.target else None
     on_curve = [rows[name] for name in scenarios.curve["scenario"]]
     swept = [row for row in rows.values() if row["sweep"]]
@@ -55,15 +61,18 @@ def scenarios_page(
     )
 
 
-def _rows(scenarios: Scenarios, comparison: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _rows(
+    scenarios: Scenarios, comparison: dict[str, Any], words: Translator
+) -> dict[str, dict[str, Any]]:
     used = {name: settings(plan) for name, plan in scenarios.plans.items()}
     rows = {}
-    for name, row in comparison["scenarios"].items():
+    for name in (each.name for each in scenarios.variants):
         plan = scenarios.plans.get(name)
-        rows[name] = row | {
-            "name": name,
+        rows[name] = comparison["scenarios"][name] | {
+            "name": words.said(name),
+            "problem": scenarios.problem(name),
             "is_own": plan is not None and plan.published == "own",
-            "changes": changes(used.get(name, used[BASE]), used[BASE]),
+            "changes": dict(in_words(changes(used.get(name, used[BASE]), used[BASE]), words)),
         }
     return rows
 

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from spatial_dtr.report import plan_workbook
+from spatial_dtr.report.languages import Translator, translator
 from spatial_dtr.report.pages import wording
 from spatial_dtr.report.workbooks import worded_sheets, write_workbook
-from spatial_dtr.spatial.result import Plan
+from spatial_dtr.spatial.studies.comparison import Scenarios
 
 _ENDS = "", "_low", "_high"
 _COSTS = "cost", "cost_change", "cumulative_cost"
@@ -31,13 +32,26 @@ FORMATS = {
 
 
 def write_scenarios_workbook(
-    tables: dict[str, pd.DataFrame], context: dict[str, Any], path: Path
+    scenarios: Scenarios, tables: dict[str, pd.DataFrame], context: dict[str, Any], path: Path
 ) -> None:
-    base: Plan = context["plan"]
+    base, language = scenarios.base, context["language"]
     words = wording("scenarios_workbook.jinja", **context)
-    tables = tables | {
-        "settings": plan_workbook.settings_table(base),
-        "notes": plan_workbook.notes_table(words, context["comparison"]["notes"]),
+    tables = _translated(tables, scenarios, translator(language)) | {
+        "settings": plan_workbook.settings_table(base, language),
+        "notes": plan_workbook.notes_table(words, context["comparison"]["notes"], language),
     }
     formats = FORMATS | dict.fromkeys(_COSTS, "#,##0.00" if base.study.counts_nets else "0.000%")
     write_workbook(worded_sheets(tables, words, formats), path)
+
+
+def _translated(
+    tables: dict[str, pd.DataFrame], scenarios: Scenarios, words: Translator
+) -> dict[str, pd.DataFrame]:
+    names = {each.name: words.said(each.name) for each in scenarios.variants}
+    compared = tables["scenarios"].assign(
+        scenario=list(names.values()),
+        sweep=[each.sweep and words.term(each.sweep) for each in scenarios.variants],
+        problem=[words.said(scenarios.problem(name)) for name in names],
+    )
+    zones = tables["zones"].assign(scenario=tables["zones"]["scenario"].map(names))
+    return tables | {"scenarios": compared, "zones": zones}

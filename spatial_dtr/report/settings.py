@@ -4,9 +4,25 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from spatial_dtr.phrases import phrase
+from spatial_dtr.report.languages import Translator
 from spatial_dtr.spatial.result import Plan
 from spatial_dtr.spatial.studies.funding import Funding
 from spatial_dtr.spatial.studies.programme import PRICES, Programme
+
+# The settings whose text is the product's own. Any other is the user's.
+_WORDED = {
+    "model",
+    "synthetic",
+    "utility",
+    "search",
+    "features",
+    "covariates",
+    "objective",
+    "whole_zones",
+    "between_campaigns",
+    "unit",
+}
 
 
 def settings(plan: Plan) -> dict[str, Any]:
@@ -29,6 +45,26 @@ def changes(plan: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
     """The settings that differ from the base's. None is one that was dropped."""
     differing = {key: plan.get(key) for key in plan | base if plan.get(key) != base.get(key)}
     return {key: value for key, value in differing.items() if key != "weight_draws"}
+
+
+def in_words(used: dict[str, Any], words: Translator) -> list[tuple[str, Any]]:
+    """Each setting's name and value as a reader of that language sees them."""
+    return [(_name(key, words), _value(key, value, words)) for key, value in used.items()]
+
+
+def _name(key: str, words: Translator) -> str:
+    parts = [words.term(part) for part in key.split(".")]
+    return words.said(phrase("{keys:.}", keys=parts))
+
+
+def _value(key: str, value: Any, words: Translator) -> Any:
+    if not isinstance(value, str):
+        return value
+    if key == "smoothing":
+        ends = [words.filler.numerals(end) for end in value.split(", ")]
+        return words.said(phrase("{ends:, }", ends=ends))
+    is_worded = key.rpartition(".")[2] in _WORDED
+    return ", ".join(map(words.term, value.split(", "))) if is_worded else value
 
 
 def _of_study(funding: Funding) -> dict[str, Any]:
