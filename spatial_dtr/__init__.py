@@ -30,6 +30,7 @@ _HOMES = {
     "demo_trial": "examples.trials",
     "demo_visits": "examples.dental",
     "draw_map": "report.table_map",
+    "keep_compiled_programs": "caches",
     "learn_recall": "recall.learning",
     "learn_rule": "ddrowl.learning",
     "load_fit": "spatial.fit",

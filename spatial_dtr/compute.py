@@ -47,6 +47,6 @@ def single_precision(tree: T) -> T:
 
     def narrow(leaf: Array | float) -> np.ndarray:
         values = np.asarray(leaf)
-        return values.astype(np.float32) if values.dtype.kind == "f" else values
+        return values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
 
     return jax.device_put(jax.tree.map(narrow, tree))

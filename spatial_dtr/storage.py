@@ -16,7 +16,7 @@ SUMMARY = "summary.json"
 
 _LITTER = ".DS_Store", "Thumbs.db"
 
-PathLike =  str | os.PathLike[str]
+PathLike = str | os.PathLike[str]
 
 
 def write_json(path: Path, data: Mapping[str, Any], indent: int | None = None) -> None:

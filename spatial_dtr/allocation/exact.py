@@ -19,7 +19,7 @@ def solve(program: Program, terms: Terms) -> np.ndarray:
     separable = sparse.diags_array(np.asarray(terms.curvature, float))
     coupling = 2 * smoothing * laplacian(program.graph.adjacency())
     if smoothing >= 0:
-        return _solve_convex(program, reward, separable + coupling)
+        return _solve_convex(program, reward, separable + coupling if smoothing else separable)
     # Convex-concave steps: replace the concave part by its tangent, starting from equal coverage.
     coverage = np.zeros_like(reward)
     for _ in range(MAX_CONCAVE_STEPS):

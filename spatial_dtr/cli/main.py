@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 import spatial_dtr
+from spatial_dtr.caches import keep_compiled_programs
 from spatial_dtr.cli import flags, maps, prepare, recall, rule, spatial
 from spatial_dtr.errors import InputError, SpatialDtrError, needing_extras
 from spatial_dtr.storage import SUMMARY
@@ -88,6 +89,7 @@ def apply(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit a console's encoding
+    keep_compiled_programs()
     try:
         with needing_extras():
             app(prog_name="spatial-dtr")

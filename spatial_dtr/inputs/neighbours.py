@@ -35,11 +35,9 @@ TOWN_SLIVER = 0.04  # and, where borders mostly meet, of the smaller zone's widt
 
 def graph_from_shapes(zones: GeoDataFrame) -> tuple[Graph, list[str]]:
     """Join tidy zones that touch, overlap or face each other across a sliver, in row order."""
-    from libpysal.graph import Graph as Contiguity
-
-    shapes = zones.geometry.reset_index(drop=True)
-    links = Contiguity.build_fuzzy_contiguity(shapes).adjacency
-    touching = links[links > 0].index.to_frame().to_numpy(int)
+    shapes = zones.geometry
+    touching = shapes.sindex.query(shapes, predicate="intersects").T
+    touching = touching[touching[:, 0] != touching[:, 1]]
     bridged = _across_slivers(shapes.to_numpy(), touching)
     pairs = np.unique(np.sort(np.vstack([touching, bridged]), axis=1), axis=0)
     graph = Graph(len(zones), pairs, np.ones(len(pairs)))

@@ -12,6 +12,8 @@ from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.worlds import Futures, Worlds, future_covariates
 
 LEARNING_DRAWS = 100
+# On many zones there are fewer futures, to bound memory. Zones' own noise averages out there.
+LEARNING_CELLS, FRESH_CELLS, LEAST_LEARNING, LEAST_FRESH = 250_000, 2_500_000, 12, 100
 _STREAMS = "split", "search", "repeat", "fresh"
 
 
@@ -39,11 +41,15 @@ class Draws:
 
     @cached_property
     def many(self) -> Worlds:
-        return self.futures.draw(self.learning, self.rng("search").spawn(1)[0], mirrored=True)
+        count = max(LEARNING_CELLS // len(self.panel.ids), LEAST_LEARNING)
+        return self.futures.draw(
+            self.learning[:count], self.rng("search").spawn(1)[0], mirrored=True
+        )
 
     @cached_property
     def fresh(self) -> Worlds:
-        return self.futures.draw(self.unseen, self.rng("fresh"))
+        count = max(FRESH_CELLS // len(self.panel.ids), LEAST_FRESH)
+        return self.futures.draw(self.unseen[:count], self.rng("fresh"))
 
     @cached_property
     def net_effect(self) -> effects.NetEffect:

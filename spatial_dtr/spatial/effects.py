@@ -23,6 +23,7 @@ from spatial_dtr.spatial.worlds import Futures, Worlds
 
 # A posterior this wide, and moved this little, in widths of the prior's interval, learned little.
 UNINFORMED_WIDTH, UNINFORMED_MOVE = 0.75, 0.25
+ZONES_A_BATCH = 11_000  # for each so many zones, the draws are split once more, to bound memory
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,14 @@ class NetEffect:
 
 
 def net_effect(panel: Panel, fit: Fit) -> NetEffect:
-    worlds = Futures(panel, fit.dynamics, fit.latest, CYCLE_YEARS).calm()
-    none = np.zeros((CYCLE_YEARS, len(panel.ids)))
-    change = simulate_schedule(worlds, none + 1).logit - simulate_schedule(worlds, none).logit
-    change, typical = np.asarray(change, float), mean_level(panel)
+    futures, typical = Futures(panel, fit.dynamics, fit.latest, CYCLE_YEARS), mean_level(panel)
+    none, by_draw, by_zone = np.zeros((CYCLE_YEARS, len(panel.ids))), [], 0.0 * panel.coverage[:, 0]
+    for draws in np.array_split(np.arange(fit.draws), 1 + len(panel.ids) // ZONES_A_BATCH):
+        worlds = futures.calm(draws)
+        change = simulate_schedule(worlds, none + 1).logit - simulate_schedule(worlds, none).logit
+        by_draw.append(change.mean(axis=2, dtype=float))
+        by_zone += change[0].sum(axis=0, dtype=float) / fit.draws
+    next_year, *_, last_year = np.hstack(by_draw)
 
     def reduction(logit_change: np.ndarray) -> np.ndarray:
         return 1 - expit(logit(typical) + logit_change) / typical
@@ -82,8 +87,7 @@ def net_effect(panel: Panel, fit: Fit) -> NetEffect:
     if fit.model == "extended":
         spread = stats.t(EVIDENCE_DEGREES_OF_FREEDOM, *fit.evidence.in_logits(typical))
         prior = reduction(-np.abs(spread.ppf((np.arange(1000) + 0.5) / 1000)))
-    next_year = Estimate.of(change[0].mean(axis=1))
-    return NetEffect(next_year, change[0].mean(axis=0), reduction(change[-1].mean(axis=1)), prior)
+    return NetEffect(Estimate.of(next_year), by_zone, reduction(last_year), prior)
 
 
 @double_precision

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import jax
 import numpy as np
 
 from spatial_dtr.errors import InputError
@@ -106,8 +105,12 @@ class Fit:
             "predictions": xr.Dataset(variables("", latest, "zone"), by_draw | {"zone": zones}),
             "fitted": xr.Dataset(fitted, {"zone": zones, "year": years, "later_year": years[1:]}),
         }
+        # These are the same in every draw, so they compress to almost nothing.
+        chunks = 1, self.draws // sampler.CHAINS, min(len(zones), 1000)
+        packed = {"zlib": True, "complevel": 1, "chunksizes": chunks}
+        encoding = {"/predictions": {"coverage": packed, "first_level": packed}}
         with result_file(path) as staged:
-            xr.DataTree.from_dict(groups).to_netcdf(staged, engine="h5netcdf")
+            xr.DataTree.from_dict(groups).to_netcdf(staged, engine="h5netcdf", encoding=encoding)
 
 
 def fit_model(
@@ -133,7 +136,13 @@ def fit_model(
     evidence = evidence or NetEvidence()
     history = history_of(panel, evidence)
     samples = sampler.sample(MODELS[model], history, seed, max_draws, progress)
-    dynamics, latest = jax.tree.map(_pooled, samples.draws)
+    dynamics, latest = samples.draws
+    constants = {"coverage": history.coverage[-1], "first_level": history.first_level}
+    for_all = {
+        name: np.broadcast_to(np.float32(values), latest.zone_effect.shape)
+        for name, values in constants.items()
+    }
+    latest = latest._replace(state=latest.state._replace(**for_all))
     coordinates = {
         "zone": list(panel.ids),
         "year": panel.years.tolist(),

@@ -44,9 +44,10 @@ class Field:
     """Exact draws from N(0, (M - rho G)^-1)."""
 
     def __init__(self, graph: Graph) -> None:
-        self.adjacency = graph.adjacency.tocsc()
         self.degree = graph.degree
-        self.diagonal = self.degree + (self.degree == 0)
+        self.diagonal = np.asarray(Neighbours.of(graph.adjacency).diagonal)
+        # M - rho G has the same layout for every rho, so only its values are worked out anew.
+        self.layout = sparse.diags_array(self.diagonal, format="csc") - graph.adjacency.tocsc()
         self.incidence = sparse.csr_array(
             (
                 np.outer(np.sqrt(graph.weights), [1, -1]).ravel(),
@@ -56,7 +57,8 @@ class Field:
         )
 
     def factorise(self, correlation: float) -> SuperLU:
-        precision = sparse.diags_array(self.diagonal, format="csc") - correlation * self.adjacency
+        precision = self.layout.copy()
+        precision.data[precision.data < 0] *= correlation
         return splu(
             precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
         )

@@ -9,7 +9,7 @@ import numpy as np
 from numpyro import handlers
 from numpyro.infer.util import potential_energy
 
-from spatial_dtr.compute import Array, compiled
+from spatial_dtr.compute import Array
 from spatial_dtr.spatial import latent, likelihood
 from spatial_dtr.spatial.dynamics import Dynamics
 from spatial_dtr.spatial.latent import Anchor, Modes, Precisions
@@ -69,14 +69,6 @@ def energy(prior: Prior, target: Target, point: Point) -> tuple[Array, Implied]:
             lambda: implied.append(model(prior, target, point.latent)), (), {}, values
         )
     return total, implied[0]
-
-
-@partial(compiled, static_argnums=0)
-def evaluate(prior: Prior, target: Target, point: Point) -> tuple[Array, Point, Implied]:
-    """The energy, its gradient, and what the point implies."""
-    differentiate = jax.value_and_grad(energy, argnums=2, has_aux=True)
-    (value, implied), gradient = differentiate(prior, target, point)
-    return value, gradient, implied
 
 
 def parameter_names(prior: Prior, covariates: int) -> list[str]:

@@ -6,24 +6,23 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from numpyro.infer.hmc import hmc
-from numpyro.infer.util import ParamInfo
 
-from spatial_dtr.compute import Array, compiled, double_precision, parallel_map
+from spatial_dtr.compute import double_precision, parallel_map
 from spatial_dtr.mixing import LIMIT_RHAT, Mixing
 from spatial_dtr.progress import Progress
 from spatial_dtr.spatial import tuning
 from spatial_dtr.spatial.dynamics import Dynamics
 from spatial_dtr.spatial.likelihood import History, Latest
-from spatial_dtr.spatial.posterior import Point, Target, energy, evaluate, parameter_names
+from spatial_dtr.spatial.posterior import Implied, Point, Target, parameter_names
 from spatial_dtr.spatial.priors import Prior
+from spatial_dtr.spatial.trajectories import evaluate, transition
 
 CHAINS = 4
 WARM_UP = (15, 25, 40)  # iterations between re-tunings
 BLOCK = 125  # iterations of each chain between checks, and the draws that are kept of it
 THINNING = 2
 ACCEPTANCE = 0.8
-MAX_LEAPFROGS = 200
+MAX_STEPS = 70
 STAGE = "Fitting the model"
 
 
@@ -45,7 +44,7 @@ class Block(NamedTuple):
 
 
 class Samples(NamedTuple):
-    draws: Draw  # leaves are [chains, draws, ...]
+    draws: Draw  # leaves are [draws, ...], chain after chain
     error: np.ndarray  # [years, zones] mean of true less observed logits
     shocks: np.ndarray  # [years - 1, zones] mean of the scaled shocks
     mixing: Mixing
@@ -96,12 +95,13 @@ class _Chains:
         cls, prior: Prior, history: History, size: int, rng: np.random.Generator
     ) -> "_Chains":
         target = jax.device_put(tuning.untuned(history))
-        _compile(prior, target, Point(np.zeros(size), np.zeros(history.logit.shape)))
         target, centre = tuning.locate(prior, target, size, rng)
         points = [Point(centre, rng.standard_normal(history.logit.shape)) for _ in range(CHAINS)]
         scale = tuning.conditional_scale(prior, target, points)
         points = [Point(centre + scale @ rng.normal(0, 2, size), latent) for _, latent in points]
-        return cls(prior, target, points, scale, (size + history.logit.size) ** -0.25, 3.0, rng)
+        return cls(
+            prior, target, points, scale, 3 * (size + history.logit.size) ** -0.125, 3.0, rng
+        )
 
     def run(self, iterations: int, adapt: bool) -> list[Block]:
         jobs = zip(self.points, self.rng.spawn(CHAINS), strict=True)
@@ -114,7 +114,7 @@ class _Chains:
         draws = np.concatenate([block.parameters[len(block.parameters) // 3 :] for block in blocks])
         target = tuning.recentre(self.prior, self.target, draws.mean(axis=0))
         carry_over = partial(tuning.carry_over, self.prior, self.target, target)
-        visited = [carry_over(point) for block in blocks for point in block.visited]
+        visited = parallel_map(carry_over, [point for block in blocks for point in block.visited])
         self.target, self.points = target, visited[1::2]
         self.scale = tuning.conditional_scale(self.prior, target, visited)
         if widen:
@@ -124,73 +124,39 @@ class _Chains:
     def _run_one(
         self, point: Point, rng: np.random.Generator, iterations: int, adapt: bool
     ) -> Block:
-        state, scale = self._enter(point), jax.device_put(self.scale)
-        steps, path, draws, visited = [self.step], [], [], []
+        now, steps, path, draws, visited = (
+            evaluate(self.prior, self.target, point),
+            [self.step],
+            [],
+            [],
+            [],
+        )
         means = np.zeros((2 * len(point.latent) - 1, point.latent.shape[1]))
         for iteration in range(iterations):
             # Random steps and lengths avoid resonance, and free a chain that meets a steep wall.
             step = steps[-1] * rng.uniform(0.5, 1.25)
-            length = min(self.length * rng.uniform(0.3, 1.0), MAX_LEAPFROGS * step)
-            settings = np.array([step, length]), rng.integers(2**31)
-            state, acceptance = _transition(self.prior, self.target, scale, state, *settings)
-            point = _point(self.scale, np.asarray(state.z), point.latent.shape)
-            path.append(point.parameters)
+            count = int(np.clip(round(self.length * rng.uniform(0.3, 1.0) / step), 1, MAX_STEPS))
+            now, acceptance = transition(self.prior, self.target, self.scale, now, step, count, rng)
+            path.append(np.array(now.point.parameters))
             if adapt:
                 gain = 2 / (iteration + 3) ** 0.6
-                steps.append(steps[-1] * np.exp(gain * (float(acceptance) - ACCEPTANCE)))
+                steps.append(steps[-1] * np.exp(gain * (acceptance - ACCEPTANCE)))
             elif iteration % THINNING == 0:
-                implied = evaluate(self.prior, self.target, point)[2]
-                draws.append(jax.tree.map(np.asarray, Draw(implied.dynamics, implied.latest)))
-                means += np.vstack([implied.error, implied.shocks])
+                draws.append(_kept(now.implied))
+                means += np.vstack([now.implied.error, now.implied.shocks])
             if iteration in (iterations // 2, iterations - 1):
-                visited.append(point)
+                visited.append(jax.device_get(now.point))
         settled = np.exp(np.mean(np.log(steps[len(steps) // 2 :])))
         return Block(np.array(path), draws, means / max(len(draws), 1), visited, settled)
 
-    def _enter(self, point: Point) -> ParamInfo:
-        value, gradient, _ = evaluate(self.prior, self.target, point)
-        position = np.append(np.linalg.solve(self.scale, point.parameters), point.latent)
-        slope = np.append(self.scale.T @ np.asarray(gradient.parameters), gradient.latent)
-        return ParamInfo(position, np.asarray(value), slope)
 
-
-def _point(scale: Array, position: Array, shape: tuple[int, ...]) -> Point:
-    return Point(scale @ position[: len(scale)], position[len(scale) :].reshape(shape))
-
-
-@partial(compiled, static_argnums=0)
-def _transition(
-    prior: Prior,
-    target: Target,
-    scale: Array,
-    state: ParamInfo,
-    step_and_length: Array,
-    seed: Array,
-) -> tuple[ParamInfo, Array]:
-    initialise, advance = hmc(
-        lambda position: energy(prior, target, _point(scale, position, target.history.logit.shape))[
-            0
-        ],
-        algo="HMC",
+def _kept(implied: Implied) -> Draw:
+    """Values by zone have 32 bits, as in the simulations. What never varies is added later."""
+    state = implied.latest.state._replace(coverage=np.empty(0), first_level=np.empty(0))
+    latest = jax.tree.map(
+        lambda leaf: np.array(leaf, np.float32), implied.latest._replace(state=state)
     )
-    step, length = step_and_length
-    fixed = {"adapt_step_size": False, "adapt_mass_matrix": False}
-    start = initialise(
-        state, 0, step, trajectory_length=length, rng_key=jax.random.key(seed), **fixed
-    )
-    end = advance(start)
-    return ParamInfo(end.z, end.potential_energy, end.z_grad), end.accept_prob
-
-
-def _compile(prior: Prior, target: Target, point: Point) -> None:
-    """Compile the gradient and the transition at the same time."""
-    position = np.append(point.parameters, point.latent)
-    state, scale = ParamInfo(position, np.zeros(()), position), np.eye(len(point.parameters))
-    calls = [
-        partial(_transition, prior, target, scale, state, np.ones(2), np.int64(0)),
-        partial(evaluate, prior, target, point),
-    ]
-    parallel_map(lambda call: call(), calls)
+    return Draw(jax.tree.map(np.array, implied.dynamics), latest)
 
 
 def _parameters(blocks: list[list[Block]]) -> np.ndarray:
@@ -202,8 +168,7 @@ def _collect(blocks: list[list[Block]], years: int, mixing: Mixing) -> Samples:
         [draw for block in chain for draw in block.draws] for chain in zip(*blocks, strict=True)
     ]
     kept = np.linspace(0, len(by_chain[0]) - 1, BLOCK).astype(int)
-    by_chain = [[draws[at] for at in kept] for draws in by_chain]
-    stacked = [jax.tree.map(lambda *leaves: np.stack(leaves), *draws) for draws in by_chain]
-    draws = jax.tree.map(lambda *leaves: np.stack(leaves), *stacked)
+    chosen = [draws[at] for draws in by_chain for at in kept]
+    draws = jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
     means = np.mean([chain.means for block in blocks for chain in block], axis=0)
     return Samples(draws, means[:years], means[years:], mixing)

@@ -25,14 +25,15 @@ SMOOTHING_UNIT = 1e-3
 # With the linear utility only the ranking matters. The quadratic one needs a wide range to rank.
 WEIGHT_BOUNDS = {"linear": 1.0, "quadratic": 4.0}
 # Noise averages out over zones, so larger countries need fewer rollouts for the same error.
-ZONE_ROLLOUTS, LEAST_PAIRS = 16_000, 16
+ZONE_ROLLOUTS, LEAST_PAIRS, FEWEST_PAIRS = 16_000, 16, 2
 REPEAT_STAGE = "Repeating it over the posterior"
 REPEAT_EVALUATIONS = 15
 
 
 def search_pairs(zones: int) -> int:
     """How many mirrored pairs of futures one value in the search is averaged over."""
-    return int(np.clip(ZONE_ROLLOUTS // (2 * zones), LEAST_PAIRS, LEARNING_DRAWS))
+    least = np.clip(ZONE_ROLLOUTS // zones, FEWEST_PAIRS, LEAST_PAIRS)
+    return int(np.clip(ZONE_ROLLOUTS // (2 * zones), least, LEARNING_DRAWS))
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, cg
 
+from spatial_dtr.compute import parallel_map
 from spatial_dtr.spatial.latent import Anchor, Modes, anchor_for, modes_for
 from spatial_dtr.spatial.likelihood import History
-from spatial_dtr.spatial.posterior import Point, Target, evaluate
+from spatial_dtr.spatial.posterior import Point, Target
 from spatial_dtr.spatial.priors import Prior
+from spatial_dtr.spatial.trajectories import evaluate
 
 # No parameter's prior is flatter than this on the unconstrained scale.
 LEAST_CURVATURE = 0.5
@@ -34,8 +36,8 @@ def locate(
 
     def mean_energy(trial: np.ndarray, target: Target) -> tuple[float, np.ndarray]:
         pair = [evaluate(prior, target, Point(trial, sign * noise)) for sign in (1, -1)]
-        value = np.mean([np.asarray(value) for value, _, _ in pair])
-        gradient = np.mean([np.asarray(gradient.parameters) for _, gradient, _ in pair], axis=0)
+        value = np.mean([np.asarray(each.energy) for each in pair])
+        gradient = np.mean([np.asarray(each.gradient.parameters) for each in pair], axis=0)
         return (value if np.isfinite(value) else np.inf), gradient
 
     for _ in range(4):
@@ -48,15 +50,15 @@ def locate(
 def recentre(prior: Prior, target: Target, parameters: np.ndarray) -> Target:
     """New coordinates, in which the true logits' conditional mode at `parameters` is 0."""
     zero = np.zeros(target.history.logit.shape)
-    reference = evaluate(prior, target, Point(parameters, zero))[2].precisions
+    reference = evaluate(prior, target, Point(parameters, zero)).implied.precisions
     modes = modes_for(reference, target.history)
     target = jax.device_put(Target(target.history, modes, Anchor(zero, zero, zero)))
-    slope = np.asarray(evaluate(prior, target, Point(parameters, zero))[1].latent).ravel()
+    slope = np.asarray(evaluate(prior, target, Point(parameters, zero)).gradient.latent).ravel()
 
     def curvature_times(direction: np.ndarray) -> np.ndarray:
         step = 1e-3 / max(np.abs(direction).max(), 1e-300)
         moved = evaluate(prior, target, Point(parameters, step * direction.reshape(zero.shape)))
-        return (np.asarray(moved[1].latent).ravel() - slope) / step
+        return (np.asarray(moved.gradient.latent).ravel() - slope) / step
 
     curvature = LinearOperator((zero.size, zero.size), curvature_times, dtype=float)
     mode = cg(curvature, -slope, rtol=1e-3, maxiter=100)[0].reshape(zero.shape)
@@ -67,7 +69,7 @@ def carry_over(prior: Prior, old: Target, new: Target, point: Point) -> Point:
     """The same parameters and true logits, in the coordinates of `new`."""
 
     def error(target: Target, latent: np.ndarray) -> np.ndarray:
-        return np.asarray(evaluate(prior, target, Point(point.parameters, latent))[2].error)
+        return np.asarray(evaluate(prior, target, Point(point.parameters, latent)).implied.error)
 
     # The error is affine in the latent values, zone by zone.
     zero = np.zeros(point.latent.shape)
@@ -81,14 +83,16 @@ def conditional_scale(prior: Prior, target: Target, points: list[Point]) -> np.n
     """A square root of the parameters' covariance given the latent values, from their curvature."""
 
     def gradient(parameters: np.ndarray, point: Point) -> np.ndarray:
-        return np.asarray(evaluate(prior, target, Point(parameters, point.latent))[1].parameters)
+        return np.asarray(
+            evaluate(prior, target, Point(parameters, point.latent)).gradient.parameters
+        )
 
     def hessian(point: Point, step: float = 1e-5) -> np.ndarray:
         here = np.asarray(point.parameters)
         moved = [gradient(here + change, point) for change in step * np.eye(len(here))]
         return (np.array(moved) - gradient(here, point)) / step
 
-    mean = np.mean([hessian(point) for point in points], axis=0)
+    mean = np.mean(parallel_map(hessian, points), axis=0)
     curvatures, directions = np.linalg.eigh((mean + mean.T) / 2)
     return directions / np.sqrt(np.maximum(np.abs(curvatures), LEAST_CURVATURE))
 

@@ -58,14 +58,14 @@ class Futures:
             noise, chosen = np.concatenate([noise, -noise], axis=2), np.tile(chosen, 2)
         return self._worlds(chosen, noise)
 
-    def calm(self) -> Worlds:
-        """One future for every draw, with no new shocks or errors."""
-        return self._worlds(np.arange(len(self)), np.zeros((2, self.horizon, 1, 1), np.float32))
+    def calm(self, draws: np.ndarray) -> Worlds:
+        """One future for each of `draws`, with no new shocks or errors."""
+        return self._worlds(draws, np.zeros((2, self.horizon, 1, 1), np.float32))
 
     def _worlds(self, chosen: np.ndarray, noise: np.ndarray) -> Worlds:
         dynamics = jax.tree.map(lambda leaf: leaf[chosen].T[..., None], self.dynamics)
         state = jax.tree.map(lambda leaf: leaf[chosen], self.latest.state)
-        shocks = noise[0] + self.latest.zone_effect[chosen]
+        shocks = noise[0] + self.latest.zone_effect[chosen].astype(np.float32)
         return single_precision(
             Worlds(dynamics, state, self.covariates, shocks, noise[1], self.graph)
         )

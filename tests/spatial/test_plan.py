@@ -195,7 +195,9 @@ def test_own_features_and_future_covariates_survive_saving(small_plan, small_cou
         state=fit.latest.state._replace(coverage=0 * fit.latest.state.base)
     )
     warmer, usual = (
-        simulate_schedule(Futures(each, fit.dynamics, latest, 1).calm(), no_nets).logit[0]
+        simulate_schedule(
+            Futures(each, fit.dynamics, latest, 1).calm(np.arange(fit.draws)), no_nets
+        ).logit[0]
         for each in (result.panel, small_plan.panel)
     )
     warming = np.linspace(0, 6, len(future))[future["zone_id"].argsort()]

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from spatial_dtr.caches import cache_folder
 from spatial_dtr.storage import result_file
 
 VERSION = 1  # raise it with any change to what a scan's features are
@@ -25,8 +24,7 @@ class Entry:
 
 
 def folder() -> Path:
-    chosen = os.environ.get("SPATIAL_DTR_CACHE")
-    return (Path(chosen).expanduser() if chosen else user_cache_path("spatial-dtr")) / "scans"
+    return cache_folder("scans")
 
 
 def key(*parts: object) -> str:
