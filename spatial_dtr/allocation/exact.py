@@ -48,8 +48,12 @@ def _solve_convex(program: Program, reward: np.ndarray, hessian: sparse.sparray)
         program.people @ coverage == program.budget * len(reward),
     ]
     problem = cp.Problem(cp.Minimize(cost), limits)
-    problem.solve(cp.CLARABEL, **_PRECISION)
-    if coverage.value is None:
+    try:
+        problem.solve(cp.CLARABEL, **_PRECISION)
+    except cp.SolverError as error:
+        raise ConvergenceError(f"The allocation solver stopped as {cp.SOLVER_ERROR}.") from error
+    # At its limit of iterations, CVXPY hands back the last point, which need not be the best.
+    if coverage.value is None or problem.status == cp.USER_LIMIT:
         raise ConvergenceError(f"The allocation solver stopped as {problem.status}.")
     result = _snapped(program, np.asarray(coverage.value))
     if broken := program.violations(result):

@@ -9,7 +9,7 @@ from scipy import sparse
 from spatial_dtr.allocation import batched, exact
 from spatial_dtr.allocation.program import RIDGE, Program
 from spatial_dtr.compute import compiled, double_precision, single_precision
-from spatial_dtr.errors import InputError
+from spatial_dtr.errors import ConvergenceError, InputError
 
 ZONES, BATCH = 40, 3
 
@@ -157,3 +157,15 @@ def test_gradient_matches_finite_differences(seed):
 def test_impossible_limits_are_named(limits, cause):
     with pytest.raises(InputError, match=cause):
         Program.compile(sparse.csr_array((3, 3)), **limits)
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+@pytest.mark.parametrize(
+    ("setting", "status"),
+    [({"max_iter": 3}, "user_limit"), ({"max_step_fraction": 1e-9}, "solver_error")],
+)
+def test_a_solver_that_stops_early_is_refused(monkeypatch, setting, status):
+    program, priority, smoothing = random_case(2)
+    monkeypatch.setattr(exact, "_PRECISION", setting)
+    with pytest.raises(ConvergenceError, match=status):
+        exact.solve(program, program.terms(priority[1], smoothing))
