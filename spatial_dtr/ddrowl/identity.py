@@ -8,6 +8,7 @@ import pandas as pd
 
 from spatial_dtr.inputs.columns import SMALLEST_GROUP, text_of, texts
 from spatial_dtr.inputs.lookup import find_column, refuse
+from spatial_dtr.inputs.matching import plain
 
 _PERSON = "(patient|pat|subject|subj|usubj|person|participant|record|case|sample|unique)"
 _NUMBER = "(num|no|nr|number)"
@@ -34,7 +35,7 @@ def find_ids(table: pd.DataFrame, names: Sequence[str], wanted: Sequence[str] = 
 
 def _has_id_name(table: pd.DataFrame, name: str) -> bool:
     """It need not be unique, so that several rows for one person are noticed."""
-    key = re.sub(r"[\W_]+", "", name.casefold())
+    key = plain(name)
     if not (_ID_NAME.fullmatch(key) or _PERSON_NAME.fullmatch(key)):
         return False
     values = set(texts(table, name))

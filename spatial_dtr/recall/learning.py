@@ -10,6 +10,7 @@ import pandas as pd
 from spatial_dtr.compute import parallel_map
 from spatial_dtr.errors import InputError
 from spatial_dtr.evaluation import INTERVAL, Evaluation
+from spatial_dtr.jobs import run_jobs
 from spatial_dtr.products import label
 from spatial_dtr.progress import Progress, silent
 from spatial_dtr.recall import descriptions, rollouts, terms
@@ -54,10 +55,8 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
         max_iterations=chosen.max_iterations,
         progress=progress,
     )
-    rng, cohorts = (
-        np.random.default_rng([chosen.seed, 0]),
-        Cohorts.of(fit, min(chosen.intervals), chosen.horizon),
-    )
+    rng = np.random.default_rng([chosen.seed, 0])
+    cohorts = Cohorts.of(fit, min(chosen.intervals), chosen.horizon)
     # The rule is learned on some posterior draws and judged on others, with new noise.
     judging, learning = np.split(rng.permutation(len(fit.draws)), [JUDGING_DRAWS])
     seen = cohorts.mixed(COHORTS, learning, rng)
@@ -130,7 +129,6 @@ def _judge(
     progress: Progress,
 ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
     """Each rule's results [draws, 4], and the best parameters in each of the first draws."""
-    finished = []
 
     def in_one_world(
         job: tuple[int, np.random.Generator],
@@ -142,11 +140,11 @@ def _judge(
         world = cohorts.for_draw(count, draws[number], stream)
         results = [rollouts.run(world, rule, searcher.goal).mean(axis=0) for rule in rules.values()]
         best = searcher.settle(optimum, world) if number < repeats else None
-        finished.append(number)
-        progress("Repeating it over the posterior", len(finished), len(draws))
         return results, best
 
-    results, bests = zip(*parallel_map(in_one_world, enumerate(rng.spawn(len(draws)))), strict=True)
+    jobs = list(enumerate(rng.spawn(len(draws))))
+    done = run_jobs(in_one_world, jobs, "Repeating it over the posterior", progress)
+    results, bests = zip(*done, strict=True)
     return dict(zip(rules, np.swapaxes(results, 0, 1), strict=True)), list(bests[:repeats])
 
 

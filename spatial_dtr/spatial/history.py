@@ -1,13 +1,13 @@
 """Turn a panel into the arrays that the model reads."""
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.spatial.likelihood import History
 from spatial_dtr.spatial.noise import log_determinant_series
 from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.panel_rows import interpolate
 from spatial_dtr.spatial.priors import NetEvidence, Typical
 
 
@@ -31,10 +31,7 @@ def history_of(panel: Panel, evidence: NetEvidence) -> History:
 
 def filled_logit(panel: Panel) -> np.ndarray:
     """[zones, years] with gaps interpolated, and the year's mean for a zone never observed."""
-    by_year = pd.DataFrame(panel.logit.T)
-    if np.isnan(panel.logit).any():
-        by_year = by_year.interpolate(limit_direction="both")
-    values = by_year.to_numpy().T
+    values = interpolate(panel.logit)
     return np.where(np.isnan(values), np.nanmean(values, axis=0), values)
 
 
