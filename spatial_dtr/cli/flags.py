@@ -13,12 +13,13 @@ from spatial_dtr.storage import require_room
 DATA, LIMITS, MODEL, SEARCH = "Data", "Limits", "Model", "Policy search"
 
 
+_POLICY = "policy.json"
 RESULT_FILES = {
-    "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc", "plan.gpkg"],
+    "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc", "plan.gpkg", _POLICY],
     "scenarios": ["scenarios.csv", "scenarios.xlsx", "zones.csv", "next.csv", "fit.nc", "base"],
     "backtest": ["backtest.csv"],
-    "recall": ["recommendations.csv"],
-    "rule": ["recommendations.csv"],
+    "recall": ["recommendations.csv", _POLICY, "policy_fixed.json"],
+    "rule": ["recommendations.csv", _POLICY, "policy_fixed.json"],
 }
 
 
@@ -81,7 +82,7 @@ MaxDraws = Annotated[int | None, flag(MODEL, "Draws to try before refusing a fit
 
 def check_out(out: Path, command: str) -> None:
     """Find a clash with the user's own files before the long work, not after it."""
-    require_room(out, command, ["report.html", "policy.json", *RESULT_FILES[command]])
+    require_room(out, command, ["report.html", *RESULT_FILES[command]])
 
 
 def names(text: str | None) -> list[str] | None:
@@ -107,11 +108,15 @@ def numbers(
     return values
 
 
+def pair(text: str, option: str, example: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name or not value:
+        raise InputError(f"{option} is {text!r}. Write it as in {example}.")
+    return name, value
+
+
 def mapping(pairs: list[str] | None) -> dict[str, str]:
-    for pair in pairs or ():
-        if "=" not in pair:
-            raise InputError(f"--column is {pair!r}. Write it as in prevalence=pfpr.")
-    return dict(pair.split("=", 1) for pair in pairs or ())
+    return dict(pair(text, "--column", "prevalence=pfpr") for text in pairs or ())
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The command that tidies publishers' files."""
 
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,9 +82,11 @@ def prepare(
     from spatial_dtr.report import prepare_page
 
     earlier = require_room(out, "prepare", prepare_page.FILES)
-    _refuse_own_results([zones, *prevalence, *nets, *(population or ())], out, earlier)
+    covariates = _covariates(covariate or [])
+    tables = chain(prevalence, nets, population or (), *covariates.values())
+    _refuse_own_results([zones, parents or zones, *tables], out, earlier)
     options = flags.given(
-        covariates=_covariates(covariate or []),
+        covariates=covariates,
         aliases=aliases,
         layer=layer,
         id_column=id_column,
@@ -91,7 +94,7 @@ def prepare(
         parent_column=parent_column,
         parents=parents,
         columns=flags.mapping(columns),
-        keep=dict(_pair(each, "--keep", "ISO=GHA") for each in keep or ()),
+        keep=dict(flags.pair(each, "--keep", "ISO=GHA") for each in keep or ()),
         years=_years(years) if years else None,
         weights=weights,
     )
@@ -117,20 +120,13 @@ def _refuse_own_results(inputs: list[Path], out: Path, earlier: list[str]) -> No
             raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
 
 
-def _pair(text: str, option: str, example: str) -> tuple[str, str]:
-    name, _, value = text.partition("=")
-    if not name or not value:
-        raise InputError(f"{option} is {text!r}. Write it as in {example}.")
-    return name, value
-
-
 def _covariates(given: list[str]) -> dict[str, list[Path]]:
     """A file without NAME= belongs to the name before it."""
     files: dict[str, list[Path]] = {}
     name = ""
     for text in given:
         if "=" in text or not name:
-            name, text = _pair(text, "--covariate", "temperature=temperature.tif")
+            name, text = flags.pair(text, "--covariate", "temperature=temperature.tif")
         files.setdefault(name, []).append(Path(text).expanduser())
     return files
 

@@ -70,3 +70,12 @@ def test_no_model_is_loaded():
         "import sys, spatial_dtr as s; s.prepare, s.write_prepared; print('jax' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_an_earlier_result_that_is_an_input_is_not_replaced(run, command, tmp_path):
+    command += ["--prevalence", tmp_path / "nets.csv"]
+    assert run(*command)[0] == 0
+    out = tmp_path / "out"
+    for option in ("--parents", out / "zones.gpkg"), ("--covariate", f"rain={out / 'panel.csv'}"):
+        code, _, error = run(*command, *option)
+        assert code == 2 and "is an input" in error
