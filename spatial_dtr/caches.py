@@ -1,6 +1,7 @@
 """Where work that is worth keeping between runs is kept."""
 
 import os
+import warnings
 from pathlib import Path
 
 MAX_COMPILED_BYTES = 500_000_000
@@ -16,13 +17,27 @@ def cache_folder(name: str) -> Path:
 def keep_compiled_programs() -> None:
     """Let JAX keep what it compiles, for later runs. Call this before JAX is imported.
 
-    The command line does. Settings that the environment already has are left alone.
+    The command line does. A cache that the environment already names is left alone.
     """
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
     folder = cache_folder("compiled")
     try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)  # it holds code that will be run
+        _trim(folder)
     except OSError:
         return  # everything works without it, only more slowly
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(MAX_COMPILED_BYTES))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # An entry that a kill or a full disk cut short is only compiled again.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+
+
+def _trim(folder: Path) -> None:
+    """Keep the newest. JAX's own limit stops all writing after one interrupted write."""
+    total = 0
+    for file in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime):
+        total += file.stat().st_size
+        if total > MAX_COMPILED_BYTES:
+            file.unlink()

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +14,7 @@ from spatial_dtr.errors import InputError, some
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
 
+_SCRATCH = ".partial-"
 _LITTER = ".DS_Store", "Thumbs.db"
 
 PathLike = str | os.PathLike[str]
@@ -66,6 +67,8 @@ def _earlier_results(folder: PathLike, command: str) -> list[str]:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} is not a folder that can be written to. Choose another --out.")
+    for scratch in folder.glob(f"{_SCRATCH}*"):
+        _undo_if_killed(scratch)
     if not (folder / SUMMARY).exists():
         return []
     summary = read_json(folder / SUMMARY)
@@ -77,6 +80,29 @@ def _earlier_results(folder: PathLike, command: str) -> list[str]:
     for entry in filter(Path.is_dir, ours):
         _require_untouched(entry)
     return [entry.name for entry in ours]
+
+
+def _lock(scratch: Path) -> AbstractContextManager[Any]:
+    """Held while a run lives. The system releases it if the run is killed."""
+    from filelock import FileLock  # slow to import
+
+    return FileLock(scratch / "lock", blocking=False)
+
+
+def _undo_if_killed(scratch: Path) -> None:
+    """Put back the results that a killed run was replacing, and clear what it left."""
+    folder, new, old = scratch.parent, scratch / "new", scratch / "old"
+    if not new.is_dir():
+        return
+    with suppress(TimeoutError), _lock(scratch):
+        if (new / SUMMARY).exists() and not (folder / SUMMARY).exists():
+            with suppress(InputError):  # it was killed while writing its summary
+                for name in read_json(new / SUMMARY)["files"]:
+                    if (folder / name).exists() and not (new / name).exists():
+                        (folder / name).rename(new / name)
+            for entry in sorted(old.iterdir(), key=lambda entry: entry.name == SUMMARY):
+                entry.rename(folder / entry.name)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _require_untouched(folder: Path) -> None:
@@ -100,7 +126,10 @@ def result_folder(folder: PathLike, command: str, summary: Mapping[str, Any]) ->
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        with (
+            TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch,
+            _lock(Path(scratch)),
+        ):
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
             old.mkdir()
@@ -125,7 +154,7 @@ def result_file(path: PathLike) -> Iterator[Path]:
     """Yield a staging path, then move it over `path`."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+    with TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as scratch:
         yield Path(scratch, path.name)
         Path(scratch, path.name).replace(path)
 

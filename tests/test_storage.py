@@ -1,10 +1,12 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from spatial_dtr.errors import InputError
-from spatial_dtr.storage import result_folder
+from spatial_dtr.storage import require_room, result_folder
 
 
 def write(folder, files, command="plan"):
@@ -63,3 +65,33 @@ def test_results_of_another_command_are_kept(tmp_path):
     with pytest.raises(InputError, match="results of `plan`"):
         write(tmp_path, {"backtest.csv": "new"}, "backtest")
     assert contents(tmp_path)["plan.csv"] == "old"
+
+
+KILLED = """
+import os, sys
+from pathlib import Path
+from spatial_dtr.storage import result_folder
+
+rename, moves = Path.rename, []
+
+def dying(source, target):
+    if len(moves) == int(sys.argv[2]):
+        os._exit(9)
+    moves.append(rename(source, target))
+
+Path.rename = dying
+with result_folder(sys.argv[1], "plan", {}) as staged:
+    (staged / "a.csv").write_text("new")
+    (staged / "c.csv").write_text("new")
+"""
+
+
+@pytest.mark.parametrize("moves", range(6))
+def test_results_that_a_killed_run_was_replacing_are_put_back(tmp_path, moves):
+    with result_folder(tmp_path, "plan", {}) as staged:
+        (staged / "a.csv").write_text("old")
+        (staged / "b.csv").write_text("old")
+    before = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path, str(moves)]).returncode == 9
+    require_room(tmp_path, "plan", ["a.csv", "c.csv"])
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before

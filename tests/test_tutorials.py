@@ -1,5 +1,6 @@
 """The manual's own commands, and the example studies."""
 
+import json
 import re
 import shlex
 import shutil
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 
 import spatial_dtr
+from spatial_dtr.cli.main import app
 from spatial_dtr.spatial.studies import scenarios
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +50,26 @@ def test_the_funding_request_gives_the_figures_on_its_page(project, run):
     pd.testing.assert_frame_equal(*plans)
     assert run("apply", "out/options/base", "data/panel.csv", "--out", "next.csv")[0] == 0
     assert pd.read_csv("next.csv")["coverage"].tolist() == pytest.approx(plans[0]["coverage"][:515])
+
+
+def test_the_recall_tutorial_keeps_its_cost_limit(project, run):
+    follow("tutorial-recall.md", run)
+    policies = json.loads(Path("out/clinic/summary.json").read_bytes())["policies"]
+    assert policies["score"]["mean_interval"] == pytest.approx(6, abs=0.2)
+    advice = pd.read_csv("out/next-visits.csv")
+    assert len(advice) == 600 and set(advice["recommended"]) == {3, 9}
+
+
+def test_the_rule_tutorial_finds_what_it_promises(project, run):
+    follow("tutorial-rule.md", run)
+    summary = json.loads(Path("out/trial/summary.json").read_bytes())
+    assert summary["shows_gain"] and len(pd.read_csv("out/advice.csv")) == 800
+    assert {row["covariate"] for row in summary["importance"][:2]} == {"age", "marker"}
+
+
+def test_the_reference_names_every_command_and_python_name():
+    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    assert {*spatial_dtr.__all__, *get_command(app).commands} <= named
 
 
 def test_the_same_request_runs_on_real_provinces(project, run, shared_data):

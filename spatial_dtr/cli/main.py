@@ -1,6 +1,7 @@
 """The `spatial-dtr` command."""
 
 import io
+import signal
 import sys
 import time
 from pathlib import Path
@@ -90,6 +91,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit a console's encoding
     keep_compiled_programs()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
+
     try:
         with needing_extras():
             app(prog_name="spatial-dtr")

@@ -64,7 +64,8 @@ def sample(
         chains.retune(latest, widen=done > 0)
 
     blocks = [chains.run(BLOCK, adapt=False)]
-    for count in range(2, max(2, max_draws // (CHAINS * BLOCK)) + 1):
+    most = max(2, max_draws // (CHAINS * BLOCK))
+    for count in range(2, most + 1):
         progress(STAGE, len(WARM_UP) + count - 1, len(WARM_UP) + count)
         blocks.append(chains.run(BLOCK, adapt=False))
         options = blocks, blocks[-max(2, count // 2) :]
@@ -72,7 +73,7 @@ def sample(
         mixing, kept = min(judged, key=lambda option: option[0].shortfall)
         if mixing.shortfall <= 1:
             break
-        if count.bit_count() == 1 and mixing.max_rhat > LIMIT_RHAT:
+        if count < most and count.bit_count() == 1 and mixing.max_rhat > LIMIT_RHAT:
             chains.retune(blocks[-1], widen=True)
             chains.run(WARM_UP[1], adapt=True)
     mixing.require_usable("Add years or zones, drop a covariate, or allow more with --max-draws.")
