@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 GRF = """
 read <- function(name, rows) matrix(readBin(name, "double", file.size(name) / 8), rows)
@@ -18,16 +19,29 @@ writeBin(predict(forest, read("new", sizes[2]))$predictions, "effects")
 """
 
 
+MANY = 50_000  # people, from which EconML gets linear nuisance models, its quickest
+
+
+def _nuisance(x, outcome_name, treatment_name):
+    models = {outcome_name: LinearRegression(), treatment_name: LogisticRegression()}
+    return models if len(x) >= MANY else {}
+
+
 def policy_forest(x, arm, outcome, new, seed):
     from econml.policy import DRPolicyForest
 
-    return 2 * DRPolicyForest(random_state=seed).fit(outcome, arm, X=x).predict(new) - 1
+    forest = DRPolicyForest(
+        random_state=seed, **_nuisance(x, "model_regression", "model_propensity")
+    )
+    return 2 * forest.fit(outcome, arm, X=x).predict(new) - 1
 
 
 def causal_forest(x, arm, outcome, new, seed):
     from econml.dml import CausalForestDML
 
-    forest = CausalForestDML(discrete_treatment=True, random_state=seed).fit(outcome, arm > 0, X=x)
+    models = _nuisance(x, "model_y", "model_t")
+    forest = CausalForestDML(discrete_treatment=True, random_state=seed, **models)
+    forest.fit(outcome, arm > 0, X=x)
     return np.where(forest.const_marginal_effect(new).ravel() > 0, 1, -1)
 
 

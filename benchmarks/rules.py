@@ -76,8 +76,8 @@ def value(arguments):
         "no effect": (replace(confounded, contrast=lambda x: 0 * x[0]), {}),
     }
     new = confounded.covariates(200_000, np.random.default_rng(0))
-    for name, (design, options) in cases.items():
-        rows = []
+    for name in arguments.cases or cases:
+        (design, options), rows = cases[name], []
         for seed in range(1, arguments.draws + 1):
             x, arm, outcome = design.draw(600, seed)
             table = pd.DataFrame(x).add_prefix("x").assign(arm=arm, y=outcome)
@@ -108,6 +108,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("study", choices=studies)
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--cases", nargs="+", help="of the value study")
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--design", choices=DESIGNS, default="circle")
     parser.add_argument("--table", type=Path, default=Path("out/rules.csv"))
