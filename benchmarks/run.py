@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import time
+from multiprocessing import Process
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -61,7 +62,10 @@ def time_everything(arguments):
                 inputs = WORKLOADS[name].inputs
                 if inputs not in made:
                     made.add(inputs)
-                    inputs(SIZES[size], arguments.seed)
+                    # In another process, since a child's peak memory starts from its parent's.
+                    child = Process(target=inputs, args=(SIZES[size], arguments.seed))
+                    child.start()
+                    child.join()
                 print(f"{name}, {size}: {measure(name, arguments.modes)}", flush=True)
             os.chdir(HOME)
 

@@ -1,5 +1,6 @@
 """Time studies against one plain plan, as whole commands, on a synthetic country of 520 zones."""
 
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,7 +21,7 @@ budget = {{money_per_year = 45e6, money = 210e6}}
 nets.routine = 0.02
 caps = [{{province = "Beta", coverage = 0.6}}]
 floors = [{{province = "Gamma", coverage = 0.3}}]
-locks = [{{province = "Alpha", coverage = 0.5}}]
+locks = [{{province = "Alpha"}}]
 exclusions = [{{zones = "Z100"}}]
 envelopes = [{{province = "Delta", at_most = 12e6}}, {{province = "Eta", at_least = 5e6}}]
 """
@@ -37,6 +38,7 @@ if __name__ == "__main__":
         panel.to_csv(Path(scratch, "panel.csv"), index=False)
         times = {}
         for name, (command, text) in RUNS.items():
+            os.environ["SPATIAL_DTR_CACHE"] = str(Path(scratch, f"cache of {name}"))  # all are cold
             Path(scratch, "study.toml").write_text(text)
             arguments = command, Path(scratch, "study.toml"), "--out", Path(scratch, name)
             times[name] = run_command(*arguments)["seconds"]

@@ -1,5 +1,7 @@
 """The `spatial-dtr` command."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -91,6 +93,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit a console's encoding
     keep_compiled_programs()
+    gc.set_threshold(200_000)  # imports and tracing make many objects, and little garbage
+    atexit.register(gc.freeze)  # nor need they be collected on the way out
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
 
     try:

@@ -101,9 +101,16 @@ def test_a_prior_of_the_user_decides_when_coverage_never_varied():
 
 def test_slow_chains_run_longer_and_are_refused_if_that_is_not_enough(monkeypatch):
     table = designs.published_design(0).table
-    monkeypatch.setattr(sampler, "MAX_LEAPFROGS", 4)
+    transition = sampler.transition
+
+    def shorten(step):
+        monkeypatch.setattr(
+            sampler, "transition", lambda *given: transition(*given[:4], step, 1, given[-1])
+        )
+
+    shorten(0.6)
     assert fit_to(table, max_draws=40_000)[1].mixing.draws > 1000
-    monkeypatch.setattr(sampler, "MAX_LEAPFROGS", 0.1)
+    shorten(0.01)
     with pytest.raises(spatial_dtr.ConvergenceError, match="not mixed after"):
         fit_to(table, max_draws=2000)
 

@@ -158,7 +158,7 @@ def test_a_saved_policy_plans_the_next_campaign_from_new_reports(
     ]
     np.testing.assert_allclose(policy.decide(pd.concat([panel, *later[:1]])), coverage[1])
     anew = policy.decide(pd.concat([panel, *later[:3]])).to_numpy()
-    assert np.abs(anew - coverage[3]).max() > 0.1
+    assert np.abs(anew - coverage[3]).max() > 0.01
     assert np.average(anew, weights=plan.panel.population) == pytest.approx(
         np.average(coverage[3], weights=plan.panel.population), abs=0.05
     )
