@@ -27,20 +27,20 @@ def _nuisance(x, outcome_name, treatment_name):
     return models if len(x) >= MANY else {}
 
 
-def policy_forest(x, arm, outcome, new, seed):
+def policy_forest(x, arm, outcome, new, seed, **options):
     from econml.policy import DRPolicyForest
 
     forest = DRPolicyForest(
-        random_state=seed, **_nuisance(x, "model_regression", "model_propensity")
+        random_state=seed, **_nuisance(x, "model_regression", "model_propensity"), **options
     )
     return 2 * forest.fit(outcome, arm, X=x).predict(new) - 1
 
 
-def causal_forest(x, arm, outcome, new, seed):
+def causal_forest(x, arm, outcome, new, seed, **options):
     from econml.dml import CausalForestDML
 
     models = _nuisance(x, "model_y", "model_t")
-    forest = CausalForestDML(discrete_treatment=True, random_state=seed, **models)
+    forest = CausalForestDML(discrete_treatment=True, random_state=seed, **models, **options)
     forest.fit(outcome, arm > 0, X=x)
     return np.where(forest.const_marginal_effect(new).ravel() > 0, 1, -1)
 

@@ -32,11 +32,11 @@ def ours(x, arm, outcome, new, seed, **options):
 LEARNERS = {"mlp": ours, "dkl": partial(ours, network="dkl"), **PEERS}
 
 
-def trial(design, learner, people, seed):
+def trial(design, learner, people, seed, **options):
     new = design.covariates(NEW_PEOPLE, np.random.default_rng([seed, 1]))
     data = design.draw(people, seed)
     started = time.perf_counter()
-    advice = LEARNERS[learner](*data, new, seed)
+    advice = LEARNERS[learner](*data, new, seed, **options)
     return design.regret(new, advice), time.perf_counter() - started
 
 
@@ -96,7 +96,8 @@ def value(arguments):
 def large(arguments):
     design = replace(DESIGNS[arguments.design], columns=100)
     for learner in arguments.learners:
-        lost, seconds = trial(design, learner, 100_000, 0)
+        options = {"n_estimators": arguments.trees} if "Forest" in learner else {}
+        lost, seconds = trial(design, learner, 100_000, 0, **options)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(f"{learner}: regret {lost:.5f}, {seconds:.1f} s, peak {peak:.1f} GB", flush=True)
 
@@ -109,6 +110,7 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=studies)
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--cases", nargs="+", help="of the value study")
+    parser.add_argument("--trees", type=int, default=100, help="of EconML, in the large study")
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--design", choices=DESIGNS, default="circle")
     parser.add_argument("--table", type=Path, default=Path("out/rules.csv"))
