@@ -44,7 +44,9 @@ def settings(plan: Plan) -> dict[str, Any]:
 def changes(plan: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
     """The settings that differ from the base's. None is one that was dropped."""
     differing = {key: plan.get(key) for key in plan | base if plan.get(key) != base.get(key)}
-    return {key: value for key, value in differing.items() if key != "weight_draws"}
+    differing.pop("weight_draws", None)
+    # A change of type already says that the old one's price and effect are gone.
+    return {key: each for key, each in differing.items() if key in plan or "net_types." not in key}
 
 
 def in_words(used: dict[str, Any], words: Translator) -> list[tuple[str, Any]]:
