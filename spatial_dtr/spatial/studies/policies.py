@@ -1,6 +1,6 @@
 """The policies of a study, which plan every year at once."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -97,9 +97,6 @@ class CampaignPolicy(ScorePolicy):
 
     def schedule_for(self, panel: Panel, rollouts: Rollouts) -> np.ndarray:
         return self.fixed.coverage
-
-    def to_data(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
