@@ -301,6 +301,18 @@ def test_the_network_equals_an_unfolded_forward_pass(network, weights_file):
     torch.testing.assert_close(network(grey), expected, atol=1e-3, rtol=0)
 
 
+def test_convolutions_are_exact_on_a_gpu_and_the_users_settings_are_kept(network):
+    def settings():
+        cudnn = torch.backends.cudnn
+        return cudnn.enabled, cudnn.deterministic, cudnn.benchmark, cudnn.allow_tf32
+
+    before, during = settings(), []
+    with network.layer4.register_forward_hook(lambda *_: during.append(settings())):
+        network(torch.zeros(1, 1, 32, 32))
+    assert during == [(True, True, False, False)]
+    assert settings() == before
+
+
 def test_unusable_weights_are_refused(tmp_path, monkeypatch):
     def offline(*_):
         raise ConnectionError

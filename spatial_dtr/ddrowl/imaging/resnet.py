@@ -43,9 +43,11 @@ class ResNet34(nn.Module):
         """[images, 1 or 3, rows, columns] in [0, 1] -> [images, 1000] ImageNet logits."""
         mean, sd = images.new_tensor([IMAGENET_MEAN, IMAGENET_SD])[..., None, None]
         x = ((images - mean) / sd).contiguous(memory_format=torch.channels_last)
-        x = self.pool(self.conv1(x)).relu_()
-        for number in range(1, len(STAGES) + 1):
-            x = self.get_submodule(f"layer{number}")(x)
+        # By default cuDNN rounds to TF32, and a GPU's features would not be a CPU's.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            x = self.pool(self.conv1(x)).relu_()
+            for number in range(1, len(STAGES) + 1):
+                x = self.get_submodule(f"layer{number}")(x)
         return self.fc(x.mean(dim=(2, 3)))
 
 
