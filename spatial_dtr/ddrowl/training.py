@@ -1,11 +1,13 @@
 """Learn a decision function from arm scores, with its form chosen by repeated cross-validation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
+from torch.optim.adam import adam
 
 from spatial_dtr.ddrowl.decision import DecisionFunction, Screened, as_tensor, preferences
 from spatial_dtr.ddrowl.device import device
@@ -18,14 +20,20 @@ TUNING_FOLDS = 4
 SEEDS = 4  # members of the final ensemble, for each candidate
 LEARNING_RATE = 0.03
 SCREEN_PRIOR = 1.0  # the pull, in units of the log likelihood, towards the first candidate
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.99,
+    "eps": 1e-8,
+    "weight_decay": 0.0,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 class Candidate(NamedTuple):
     name: str
     uses_screen: bool
-    penalty: (
-        float | None
-    )  # on the network's squared weights, for the whole sample. None: no network
+    penalty: float | None  # on the squared weights, for the whole sample. None: no network
 
 
 CANDIDATES = (
@@ -140,21 +148,33 @@ class _Batch:
         ensemble.uses_network[:, 0, 0] = penalties > 0
         if not penalties.any():
             return ensemble
-        optimiser = torch.optim.Adam(ensemble.parameters(), betas=(0.9, 0.99), fused=True)
+        descend = _optimiser(ensemble)
         batch = min(effort.batch, people)
         order = [rng.permutation(people) for _ in range(effort.steps * batch // people + 1)]
         batches = torch.as_tensor(np.concatenate(order), device=device()).split(batch)
         for step, rows in enumerate(batches[: effort.steps]):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1, 2 - 2 * step / effort.steps)
             inputs, screened, costs = (
                 part.index_select(1, rows) for part in (self.inputs, self.screened, self.costs)
             )
             loss = weighted_loss(ensemble(inputs, screened), costs).mean(-1)
             prior = penalties * ensemble.body.size() + ensemble.body.divergence()
-            optimiser.zero_grad()
-            (loss + prior / people).sum().backward()
-            optimiser.step()
+            rate = LEARNING_RATE * min(1, 2 - 2 * step / effort.steps)
+            descend((loss + prior / people).sum(), rate)
         return ensemble
+
+
+def _optimiser(module: torch.nn.Module) -> Callable[[torch.Tensor, float], None]:
+    """Takes a loss and a rate. The class `Adam` would spend seconds importing a compiler."""
+    parameters: list[torch.Tensor] = [each for each in module.parameters() if each.requires_grad]
+    means, squares = ([torch.zeros_like(each) for each in parameters] for _ in range(2))
+    steps = [each.new_zeros(()) for each in parameters]
+
+    def descend(loss: torch.Tensor, rate: float) -> None:
+        slopes = [each.contiguous() for each in torch.autograd.grad(loss, parameters)]
+        with torch.no_grad():
+            adam(parameters, slopes, means, squares, [], steps, lr=rate, fused=True, **_ADAM)
+
+    return descend
 
 
 def _stack(guesses: np.ndarray, costs: np.ndarray) -> np.ndarray:
