@@ -23,7 +23,8 @@ from spatial_dtr.errors import InputError
 Model = Callable[[np.ndarray], np.ndarray]  # from x [columns, people] to [people, arms]
 
 NEWTON_STEPS = 4
-CONFOUNDED = 0.1  # propensities that vary less than this, on the logit scale, are nearly a trial's
+SETTLED = 0.2  # a step that moves the logits by less than this, as an sd, is the last
+CONFOUNDED = 0.1  # propensities whose logs have a smaller sd than this are nearly a trial's
 
 
 class FoldModels(NamedTuple):
@@ -109,7 +110,7 @@ def _logistic(screen: Screen, received: np.ndarray, rng: np.random.Generator) ->
         screen = screen.weighted(variance) if step else screen
         fit = screen.fit(score + (received - expit(score)) / variance, rng)
         before, score = score, fit(screen.x)
-        if np.std(score - before) < 2 * CONFOUNDED:
+        if np.std(score - before) < SETTLED:
             break
     return fit
 
