@@ -56,8 +56,8 @@ class Preparation:
                 features += _number(name, values)
             else:
                 levels[name] = common_levels(values)
-                counts = sum(pd.Series(values).fillna(UNKNOWN).isin(levels[name]))
-                is_binary = len(levels[name]) == 2 and len(values) - counts < SMALLEST_GROUP
+                others = (~pd.Series(values).fillna(UNKNOWN).isin(levels[name])).sum()
+                is_binary = len(levels[name]) == 2 and others < SMALLEST_GROUP
                 features += [Feature(name, level) for level in levels[name][int(is_binary) :]]
         if len(features) > MAX_FEATURES:
             raise InputError(
