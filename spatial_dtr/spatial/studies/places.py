@@ -1,8 +1,10 @@
 """Find the zones, years and values by zone that a study names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -37,11 +39,12 @@ class Places:
         """The numbers of its zones."""
         inside = np.ones(len(self.panel.ids), bool)
         if place.zones:
-            inside &= np.any([self._zone(name) for name in place.zones], axis=0)
+            inside &= np.isin(np.arange(len(inside)), [self._zone(name) for name in place.zones])
         groups = [(name, self._texts(name), values) for name, values in place.where.items()]
         groups += [("province", self.provinces, place.province)] if place.province else []
         for noun, values, wanted in groups:
-            inside &= np.any([_matching(noun, values, each) for each in wanted], axis=0)
+            names = _Names(noun, values)
+            inside &= np.isin(np.arange(len(inside)), np.concatenate([*map(names.find, wanted)]))
         if not inside.any():
             raise InputError(f"No zone is all of these: {describe(place)}.")
         return np.flatnonzero(inside)
@@ -66,15 +69,18 @@ class Places:
         refuse(table, require_column(table, value), ~(values >= 0), problem)
         return values
 
-    def _zone(self, name: str) -> np.ndarray:
-        ids, names = self.panel.ids.to_numpy(), np.array(self.panel.names, object)
+    @cached_property
+    def _ids_then_names(self) -> "_Names":
+        return _Names("zone", [*self.panel.ids, *self.panel.names])
+
+    def _zone(self, name: str) -> int:
+        ids = self.panel.ids
         if name in ids:
-            return ids == name
-        by_id, by_name = np.split(_matching("zone", np.concatenate([ids, names]), name), 2)
-        found = by_id | by_name
-        if found.sum() > 1:
+            return cast(int, ids.get_loc(name))
+        found = np.unique(self._ids_then_names.find(name) % len(ids))
+        if len(found) > 1:
             raise InputError(f"{name!r} names several zones: {some(ids[found])}. Use their ids.")
-        return found
+        return found[0]
 
     def _attributes(self, column: str) -> pd.DataFrame:
         if self.panel.attributes is None:
@@ -91,11 +97,17 @@ def describe(place: Place) -> str:
     return some(named, 3)
 
 
-def _matching(noun: str, values: np.ndarray, wanted: str) -> np.ndarray:
-    keys = {value: plain(value) for value in set(values)}
-    found = np.array([keys[value] == plain(wanted) for value in values])
-    if not found.any():
-        close = get_close_matches(wanted, sorted(keys), 1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"There are {some(sorted(keys))}."
-        raise InputError(f"There is no {noun} {wanted!r}. {hint}")
-    return found
+class _Names:
+    """Looks up texts, whatever their case, accents and punctuation."""
+
+    def __init__(self, noun: str, values: Iterable[str]) -> None:
+        self.noun, self.values = noun, pd.Series(values)
+        self.positions = self.values.groupby(self.values.map(plain)).indices
+
+    def find(self, wanted: str) -> np.ndarray:
+        if plain(wanted) in self.positions:
+            return np.asarray(self.positions[plain(wanted)])
+        known = sorted(set(self.values))
+        close = get_close_matches(wanted, known, 1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"There are {some(known)}."
+        raise InputError(f"There is no {self.noun} {wanted!r}. {hint}")
