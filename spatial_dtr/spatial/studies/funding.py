@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.allocation.constraints import FUNDS, TOLERANCE
+from spatial_dtr.allocation.constraints import TOLERANCE, Limit
 from spatial_dtr.allocation.horizon import Horizon
 from spatial_dtr.evaluation import Gain
 from spatial_dtr.spatial.studies.task import Task
@@ -102,7 +102,7 @@ class Funding:
             if rows.zones is not None:
                 near = excess > (-2 * bale[rows.zones] - 1e-5 if row["met"] else TOLERANCE)
                 row["zones"] = len(np.unique(rows.zones[near]))
-            elif limit.quantity in FUNDS:
+            else:
                 row["allowed"] = limit.low if limit.high is None else limit.high
                 row["used"] = self._used(limit)
             is_spent = row["used"] is not None and (
@@ -154,7 +154,7 @@ class Funding:
         chosen = self.purchase.sum(axis=0).argmax(axis=1)[:, None]
         return horizon.supply.cost(horizon.full * (chosen == np.arange(self.purchase.shape[2])))
 
-    def _used(self, limit: Any) -> float:
+    def _used(self, limit: Limit) -> float:
         supply, cells = self.horizon.supply, np.ix_(limit.years, limit.zones)
         if limit.quantity == "mean coverage":
             coverage = supply.coverage(self.purchase)[cells].mean(axis=0)

@@ -1,6 +1,7 @@
 """One programme for one country, checked and compiled, before any fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -60,7 +61,7 @@ class Task:
         latest = filled_logit(self.panel)[:, -1]
         return latest >= np.quantile(latest, 1 - self.programme.equity.share)
 
-    @property
+    @cached_property
     def weights(self) -> np.ndarray:
         """[zones] of each zone's prevalence in the objective, with mean 1."""
         weights = (

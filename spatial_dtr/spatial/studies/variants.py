@@ -87,10 +87,6 @@ def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     return _merged(base, changes) | added
 
 
-def scaled(base: Mapping[str, Any], programme: Programme, factor: float) -> dict[str, Any]:
-    return _merged(base, {"budget": {"scale": programme.budget.scale * factor}})
-
-
 def variants(base: dict[str, Any], programme: Programme, wanted: Comparisons) -> list[Variant]:
     found = [
         Variant(BASE, base),
@@ -147,7 +143,8 @@ def _swept(base: dict[str, Any], programme: Programme, sweeps: Sweeps) -> Iterat
         yield Variant(name, _merged(base, change), "budget", amount)
     for factor in sweeps.budget_scale:
         name = phrase("budget {percent:.4g}%", percent=100 * factor)
-        yield Variant(name, scaled(base, programme, factor), "budget", factor)
+        change = {"budget": {"scale": programme.budget.scale * factor}}
+        yield Variant(name, _merged(base, change), "budget", factor)
     for factor in sweeps.price_scale:
         change = {"nets": {"price_scale": programme.nets.price_scale * factor}}
         name = phrase("price {percent:.4g}%", percent=100 * factor)
