@@ -9,53 +9,79 @@ DUST = 1e-6  # of coverage: what an interior-point method leaves where it means 
 TIGHT = 1e-6  # a row with less room than this binds
 
 
-def in_bales(horizon: Horizon, purchase: np.ndarray) -> np.ndarray:
-    """Round down, which the safe rows allow, and then up where there is room."""
+def in_bales(horizon: Horizon, purchase: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """Round down, which the safe rows allow, and then up where there is room.
+
+    `worth` [years, zones] of more effective coverage says where to spend what rounding frees.
+    """
     supply = horizon.supply
     rounded = supply.rounded_down(np.where(purchase > DUST / 100, purchase, 0))
     if horizon.violations(rounded):  # the limits left no margin
         rounded = horizon.nearest(purchase)
     if supply.per_bale and not horizon.whole_zones:
-        rounded = _topped_up(horizon, purchase, rounded)
+        rounded = _topped_up(horizon, purchase, rounded, worth)
     if broken := horizon.violations(rounded):
         raise ConvergenceError(f"The allocation solver broke these limits: {broken}.")
     return rounded
 
 
-def _topped_up(horizon: Horizon, purchase: np.ndarray, rounded: np.ndarray) -> np.ndarray:
-    """Round up, nearest first. Then share what is left of the funds among the marginal zones."""
-    matrix, bound = stacked(horizon.rows, purchase.size)
-    columns, room = matrix.tocsc(), bound - matrix @ rounded.ravel()
-    bale, bought = np.broadcast_to(horizon.supply.bale, purchase.shape).ravel(), rounded.flatten()
+def _topped_up(
+    horizon: Horizon, purchase: np.ndarray, rounded: np.ndarray, worth: np.ndarray
+) -> np.ndarray:
+    """Round up, nearest first. Funds that are left go to the margin, and then to the next best."""
+    order, wanted = _Order(horizon, rounded), purchase.ravel()
+    short = wanted - rounded.ravel()
+    nearest = np.argsort(-short / order.bale, kind="stable")
+    for column in nearest[short[nearest] > DUST]:
+        order.add_bale(column)
+    price, at_most, at_least = _binding(horizon, purchase)
+    marginal = np.flatnonzero((wanted > DUST) & (price > 0) & ~at_most & ~at_least).tolist()
+    while marginal:
+        marginal = list(filter(order.add_bale, marginal))
+    gains = worth.ravel() @ horizon.supply.lift(effective=True)
+    useful = np.flatnonzero((gains > 0) & ((price > 0) | at_most))
+    best_first = useful[np.argsort(price[useful] / gains[useful], kind="stable")].tolist()
+    while sum(map(order.fill, best_first)):  # under a limit on change, one makes room for another
+        pass
+    return order.bought.reshape(purchase.shape)
 
-    def add_bale(column: int) -> bool:
-        entries = slice(*columns.indptr[column : column + 2])
-        rows, use = columns.indices[entries], columns.data[entries] * bale[column]
-        if fits := bool(np.all((use <= room[rows] + 1e-14) | (use <= 0))):
-            room[rows] -= use
-            bought[column] += bale[column]
+
+class _Order:
+    """A flat purchase that grows within the limits, with one type in a zone's campaign."""
+
+    def __init__(self, horizon: Horizon, start: np.ndarray) -> None:
+        matrix, bound = stacked(horizon.rows, start.size)
+        self.bought, self.types = start.flatten(), start.shape[2]
+        self.columns, self.room = matrix.tocsc(), bound - matrix @ self.bought
+        self.bale = np.broadcast_to(horizon.supply.bale, start.shape).ravel()
+
+    def add_bale(self, column: int) -> bool:
+        """Whether it fitted."""
+        first = column - column % self.types
+        if not self.bought[column] and self.bought[first : first + self.types].any():
+            return False
+        entries = slice(*self.columns.indptr[column : column + 2])
+        rows, use = self.columns.indices[entries], self.columns.data[entries] * self.bale[column]
+        if fits := bool(np.all((use <= self.room[rows] + 1e-14) | (use <= 0))):
+            self.room[rows] -= use
+            self.bought[column] += self.bale[column]
         return fits
 
-    is_open = ((rounded > 0) | ~rounded.any(axis=2, keepdims=True)).ravel()  # one type in each
-    short = is_open * (purchase - rounded).ravel()
-    order = np.argsort(-short / bale, kind="stable")
-    for column in order[short[order] > DUST]:
-        add_bale(column)
-    marginal = np.flatnonzero(is_open & _is_marginal(horizon, purchase)).tolist()
-    while marginal:
-        marginal = [column for column in marginal if add_bale(column)]
-    return bought.reshape(purchase.shape)
+    def fill(self, column: int) -> int:
+        """Add as many bales as fit, and count them."""
+        return sum(iter(lambda: self.add_bale(column), False))
 
 
-def _is_marginal(horizon: Horizon, purchase: np.ndarray) -> np.ndarray:
-    """Flat: what is bought, and is held back by a fund and by no limit of its zone."""
-    by_fund, by_zone = np.zeros((2, purchase.size), bool)
+def _binding(horizon: Horizon, purchase: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Flat: what each takes of the funds that bind, and if it is at its zone's most or least."""
+    price, (at_most, at_least) = np.zeros(purchase.size), np.zeros((2, purchase.size), bool)
     for rows in horizon.safe_rows:
         binding = rows.matrix[rows.excess(purchase) > -TIGHT]
         if rows.zones is None:
-            by_fund |= binding.maximum(0).sum(axis=0) > 0
+            price += binding.maximum(0).sum(axis=0)
         else:  # a 1 marks the row's own campaign, and earlier ones have less
-            by_zone[binding.indices[np.abs(binding.data) == 1]] = True
+            at_most[binding.indices[binding.data == 1]] = True
+            at_least[binding.indices[binding.data == -1]] = True
     if horizon.settled is not None:
-        by_fund[: horizon.settled.size] = False
-    return (purchase.ravel() > DUST) & by_fund & ~by_zone
+        price[: horizon.settled.size] = at_most[: horizon.settled.size] = 0
+    return price, at_most, at_least

@@ -70,7 +70,7 @@ def test_whole_zones_and_types_match_brute_force(seed, campaigns):
                 value += added * (1.0, 1.25)[kind] * KEPT[: 3 - year] @ worth[year:, zone]
         best = max(best, value if cost <= money else 0)
     purchase, gap = horizon.whole(worth)
-    purchase = in_bales(horizon, purchase)
+    purchase = in_bales(horizon, purchase, worth)
     assert np.sum(worth * supply.protection(purchase)) == pytest.approx(best, rel=1e-4)
     assert gap <= 1e-4 and supply.cost(purchase).sum() <= money
 
@@ -102,8 +102,8 @@ def nets_bought(horizon, worth=1.0):
     require_feasible(horizon, list("abcdefghij"), "USD")
     supply, zones = horizon.supply, len(horizon.people)
     terms = Terms(np.broadcast_to(worth, (3, zones)), np.zeros((3, zones)), 0.0)
-    purchase = in_bales(horizon, horizon.relaxed(terms, sparse.csr_array((zones, zones))))
-    return supply.nets(purchase).sum(axis=2)
+    purchase = horizon.relaxed(terms, sparse.csr_array((zones, zones)))
+    return supply.nets(in_bales(horizon, purchase, terms.reward)).sum(axis=2)
 
 
 def test_a_budget_that_just_pays_for_the_floor_in_bales_is_enough():
@@ -132,6 +132,14 @@ def test_the_marginal_zone_gets_what_rounding_leaves():
     horizon = horizon_for(supply_for([1010] * 10), [("nets", "nets", [0], {"high": 7500})])
     nets = nets_bought(horizon, np.arange(10.0, 0, -1))
     np.testing.assert_array_equal(nets[0], [800] * 9 + [300])
+
+
+@pytest.mark.parametrize(("last", "expected"), [([1, 2, 3], [0, 0, 30]), ([-1, -2, -3], [0, 0, 0])])
+def test_what_the_marginal_zone_cannot_take_goes_to_the_next_best(last, expected):
+    # Each cap is 808 nets, so rounding frees 8 in each of the first six zones.
+    horizon = horizon_for(supply_for([1010] * 10), [("nets", "nets", [0], {"high": 5635})])
+    nets = nets_bought(horizon, np.array([*range(20, 13, -1), *last], float))
+    np.testing.assert_array_equal(nets[0], [800] * 7 + expected)
 
 
 def test_a_later_campaign_is_planned_when_the_first_left_only_just_enough():

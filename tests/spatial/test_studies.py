@@ -1,5 +1,6 @@
-"""Plans under a study's budget and promises, checked from their published tables alone."""
+"""Plans under a study's budget and promises, checked from their published tables."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 
 import spatial_dtr
 from spatial_dtr import InfeasibleError, InputError
+from spatial_dtr.allocation.program import RIDGE
 from spatial_dtr.allocation.supply import share_kept
 from spatial_dtr.spatial.draws import Draws
-from spatial_dtr.spatial.studies.programme import split_options
+from spatial_dtr.spatial.studies.places import Places
+from spatial_dtr.spatial.studies.programme import Place, split_options
 from spatial_dtr.spatial.studies.searching import Searcher
 from spatial_dtr.spatial.studies.task import Task
 
@@ -19,6 +22,18 @@ YEARS = np.arange(2026, 2031)
 
 def by_year(plan, column):
     return plan.table.pivot(index="year", columns="zone_id", values=column).to_numpy()
+
+
+def could_take_a_bale(funding):
+    """Flat: each fund could pay for it, and its zone is further than rounding from every limit."""
+    horizon, purchase = funding.horizon, funding.purchase
+    bale = np.broadcast_to(horizon.supply.bale, purchase.shape).ravel()
+    could = ((purchase > 0) | ~purchase.any(axis=2, keepdims=True)).ravel()
+    for rows in horizon.rows:
+        use, room = rows.matrix.toarray() * bale, -rows.excess(purchase)[:, None]
+        needed = use if rows.zones is None else np.abs(use).sum(axis=1, keepdims=True)
+        could &= ((use <= 0) | (needed < room - 1e-9)).all(axis=0)
+    return could
 
 
 def random_study(rng, zones):
@@ -77,7 +92,8 @@ def test_every_promise_holds_in_whole_bales(small_study, seed):
 
     ((key, most),), tiny = study["budget"].items(), 1e-7
     spent = (cost if "money" in key else nets).sum(axis=1)
-    assert 0.7 * most < (spent.max() if "per_year" in key else spent.sum()) <= most
+    assert (spent.max() if "per_year" in key else spent.sum()) <= most
+    assert not could_take_a_bale(plan.study).any()
     held = np.arange(0, 5, study["campaigns"]["every"])
     assert not np.delete(nets - routine, held, axis=0).any() and not (nets - routine)[:, 5].any()
     others = np.arange(40) != 5
@@ -109,6 +125,18 @@ def test_the_whole_zone_plan_is_the_best_of_all_on_the_model_itself(small_study,
     values = [searcher.value(each) for each in options if not task.horizon.violations(each)]
     found = searcher.value(searcher.direct.purchase)
     assert found - min(values) < 0.005 * (values[0] - min(values))
+
+
+def test_places_are_found_however_they_are_spelt(small_plan):
+    provinces = small_plan.panel.attributes["province"].to_numpy()
+    names = ("Béni", "Twin", "twin", *small_plan.panel.names[3:])
+    places = Places(replace(small_plan.panel, names=names), 5, None)
+    ids = places.panel.ids
+    assert places.zones(Place(zones=[ids[7], ids[5].lower(), "BENI"])).tolist() == [0, 5, 7]
+    wanted = Place(province=["alpha", "EPSILON"], where={"province": "Alpha"})
+    np.testing.assert_array_equal(places.zones(wanted), np.flatnonzero(provinces == "Alpha"))
+    with pytest.raises(InputError, match=f"several zones: '{ids[1]}'.*'{ids[2]}'"):
+        places.zones(Place(zones="Twin"))
 
 
 def test_prevalence_rebounds_where_nets_are_withdrawn(small_scenarios):
@@ -144,6 +172,23 @@ def test_a_study_in_coverage_agrees_with_the_plain_plan(small_country, small_pla
     assert ours["direct"].value == pytest.approx(plain["direct"].value, abs=0.01 * gain)
 
 
+def assert_the_money_left_goes_to_the_highest_priorities(plan, policy, reports):
+    """In 2029. A floor can take nearly all of it, so the plan need not change by much."""
+    policy = policy.weighted(policy.score.weights, smoothing=0.0)
+    anew, people = policy.decide(reports).to_numpy(), plan.panel.population
+    bale, kept = 50 * 1.8 / 1.1 / people, share_kept(np.arange(2), 1.64)
+    left = by_year(plan, "coverage")[3] - by_year(plan, "bales")[3] * bale
+    spent = by_year(plan, "cost")[:3].sum() + 50 * 3.52 * np.round((anew - left) / bale).sum()
+    assert 0 <= plan.study.task.programme.budget.money - spent < 50 * 3.52
+
+    priorities = policy.priorities(policy.setting.read(reports)[0], 2)
+    merit = kept @ (policy.weights[3:] * priorities) / people
+    ridge = RIDGE * kept @ policy.weights[3:] / people
+    least = np.maximum(left, plan.options.min_coverage or 0)
+    is_funded, has_room = anew > least + 3 * bale, anew < 0.8 - 3 * bale
+    assert (merit + ridge)[is_funded].min() >= merit[has_room].max()
+
+
 @pytest.mark.parametrize("name", ["base", "Whole zones", "Fair"])
 def test_a_saved_policy_plans_the_next_campaign_from_new_reports(
     small_scenarios, small_study, name, tmp_path
@@ -157,13 +202,25 @@ def test_a_saved_policy_plans_the_next_campaign_from_new_reports(
         last.assign(year=year, prevalence=last["prevalence"].to_numpy()[::-1]) for year in YEARS
     ]
     np.testing.assert_allclose(policy.decide(pd.concat([panel, *later[:1]])), coverage[1])
-    anew = policy.decide(pd.concat([panel, *later[:3]])).to_numpy()
-    assert np.abs(anew - coverage[3]).max() > 0.01
+    reports = pd.concat([panel, *later[:3]])
+    anew = policy.decide(reports).to_numpy()
     assert np.average(anew, weights=plan.panel.population) == pytest.approx(
         np.average(coverage[3], weights=plan.panel.population), abs=0.05
     )
+    if name == "Whole zones":
+        assert np.abs(anew - coverage[3]).max() > 0.1
+    else:
+        assert_the_money_left_goes_to_the_highest_priorities(plan, policy, reports)
     with pytest.raises(InputError, match="covers 2026 to 2030"):
         policy.decide(pd.concat([panel, *later]))
+
+
+def test_only_a_policy_that_filled_the_next_best_zones_does_so_once_saved(small_scenarios):
+    policy = small_scenarios.base.policy
+    data = policy.to_data()
+    assert policy.from_data(data).fills
+    del data["fills"]
+    assert not policy.from_data(data).fills
 
 
 @pytest.mark.parametrize(

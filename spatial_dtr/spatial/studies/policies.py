@@ -51,13 +51,16 @@ def relaxed_purchase(
     return horizon.relaxed(terms, policy.setting.graph.adjacency)
 
 
-def purchase_by(policy: ScorePolicy, panel: Panel, horizon: Horizon, weights: np.ndarray) -> Choice:
+def purchase_by(
+    policy: ScorePolicy, panel: Panel, horizon: Horizon, weights: np.ndarray, fills: bool = True
+) -> Choice:
     """The purchase of most priority that can be ordered."""
+    worth = weights * _priorities(policy, panel, horizon)
     if horizon.is_discrete:
-        purchase, gap = horizon.whole(weights * _priorities(policy, panel, horizon))
+        purchase, gap = horizon.whole(worth)
     else:
         purchase, gap = relaxed_purchase(policy, panel, horizon, weights), None
-    return Choice(in_bales(horizon, purchase), gap)
+    return Choice(in_bales(horizon, purchase, fills * worth), gap)
 
 
 def _priorities(policy: ScorePolicy, panel: Panel, horizon: Horizon) -> np.ndarray:
@@ -78,6 +81,7 @@ class CampaignPolicy(ScorePolicy):
     horizon: Horizon
     weights: np.ndarray  # [years, zones] by which priorities are multiplied
     purchase: np.ndarray
+    fills: bool = True  # the next best zones, with what rounding frees. Files without it did not
 
     @property
     def fixed(self) -> FixedPlan:
@@ -89,7 +93,7 @@ class CampaignPolicy(ScorePolicy):
         if year in supply.campaigns:
             held = purchase[supply.campaigns < year]
             horizon = replace(self.horizon, settled=held) if held.size else self.horizon
-            purchase = purchase_by(self, panel, horizon, self.weights).purchase
+            purchase = purchase_by(self, panel, horizon, self.weights, self.fills).purchase
         return supply.coverage(purchase).clip(max=1)[year]
 
     def simulate(self, panel: Panel, worlds: Worlds) -> Rollouts:
@@ -101,5 +105,6 @@ class CampaignPolicy(ScorePolicy):
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         plain = ScorePolicy.from_data(data)
-        arrays = (np.array(data[name], float) for name in ("weights", "purchase"))
-        return cls(plain.setting, plain.score, Horizon.from_data(data["horizon"]), *arrays)
+        horizon, fills = Horizon.from_data(data["horizon"]), data.get("fills", False)
+        weights, purchase = (np.array(data[name], float) for name in ("weights", "purchase"))
+        return cls(plain.setting, plain.score, horizon, weights, purchase, fills)

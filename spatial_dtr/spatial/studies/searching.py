@@ -77,8 +77,7 @@ class Searcher:
         return self.buy(self.score) if self.task.options.policy == "score" else self.direct
 
     def buy(self, score: ScorePolicy) -> Choice:
-        task = self.task
-        return purchase_by(score, task.panel, task.horizon, self.timing[:, None] * task.weights)
+        return purchase_by(score, self.task.panel, self.task.horizon, self._worth)
 
     def value(self, purchase: np.ndarray) -> float:
         return self.assess(purchase)[0]
@@ -119,11 +118,12 @@ class Searcher:
         """With whole numbers, the objective is made linear a few times, and the best is kept."""
         horizon = self.task.horizon
         if not horizon.is_discrete:
-            return Choice(in_bales(horizon, self.relaxed))
+            return Choice(in_bales(horizon, self.relaxed, self.assess(self.relaxed)[1]))
         found, around = [], self._halfway
         for _ in range(LINEARISATIONS):
-            purchase, gap = horizon.whole(_scaled(self.assess(around)[1]))
-            found.append(Choice(in_bales(horizon, purchase), gap))
+            worth = _scaled(self.assess(around)[1])
+            purchase, gap = horizon.whole(worth)
+            found.append(Choice(in_bales(horizon, purchase, worth), gap))
             around = (self._halfway + purchase) / 2
         return min(found, key=lambda choice: self.value(choice.purchase))
 
@@ -186,7 +186,8 @@ class Searcher:
         )
         terms = Terms(worth * 1.01 * max(supply.effects[0], 1), worth, 0.0)
         try:
-            purchase = in_bales(horizon, horizon.relaxed(terms, self.task.panel.graph.adjacency))
+            level = horizon.relaxed(terms, self.task.panel.graph.adjacency)
+            purchase = in_bales(horizon, level, worth)
         except ConvergenceError:  # the limits need another type, or whole zones' exact sizes
             return self.buy(self.task.template)
         return Choice(
@@ -194,9 +195,11 @@ class Searcher:
         )
 
     def _judge(self, score: ScorePolicy) -> float:
-        task = self.task
-        worth = self.timing[:, None] * task.weights
-        return self.value(relaxed_purchase(score, task.panel, task.horizon, worth))
+        return self.value(relaxed_purchase(score, self.task.panel, self.task.horizon, self._worth))
+
+    @property
+    def _worth(self) -> np.ndarray:
+        return self.timing[:, None] * self.task.weights
 
     @property
     def _halfway(self) -> np.ndarray:
