@@ -142,6 +142,7 @@ def test_demo_writes_a_plan_that_is_labelled_synthetic(tmp_path):
     assert "SYNTHETIC" in python("-m", "spatial_dtr", "demo", "--out", tmp_path)
     assert pd.read_csv(tmp_path / "plan.csv")["zone_id"].nunique() == 515
     assert "ynthetic" in (tmp_path / "map.html").read_text(encoding="utf-8")
+    assert (tmp_path / "report.html").stat().st_size < 4_000_000
 
 
 def test_rule_then_apply(run, small_trial, tmp_path, monkeypatch):

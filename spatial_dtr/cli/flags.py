@@ -8,19 +8,8 @@ from typer import Option
 
 from spatial_dtr.errors import InputError
 from spatial_dtr.phrases import Language
-from spatial_dtr.storage import require_room
 
 DATA, LIMITS, MODEL, SEARCH = "Data", "Limits", "Model", "Policy search"
-
-
-_POLICY = "policy.json"
-RESULT_FILES = {
-    "plan": ["plan.csv", "plan.xlsx", "reasons.csv", "map.html", "fit.nc", "plan.gpkg", _POLICY],
-    "scenarios": ["scenarios.csv", "scenarios.xlsx", "zones.csv", "next.csv", "fit.nc", "base"],
-    "backtest": ["backtest.csv"],
-    "recall": ["recommendations.csv", _POLICY, "policy_fixed.json"],
-    "rule": ["recommendations.csv", _POLICY, "policy_fixed.json"],
-}
 
 
 def flag(panel: str, description: str, *names: str, metavar: str | None = None) -> Any:
@@ -78,11 +67,6 @@ NetPrior = Annotated[
     ),
 ]
 MaxDraws = Annotated[int | None, flag(MODEL, "Draws to try before refusing a fit. Default: 16000.")]
-
-
-def check_out(out: Path, command: str) -> None:
-    """Find a clash with the user's own files before the long work, not after it."""
-    require_room(out, command, ["report.html", *RESULT_FILES[command]])
 
 
 def names(text: str | None) -> list[str] | None:

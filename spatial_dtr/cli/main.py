@@ -5,7 +5,6 @@ import gc
 import io
 import signal
 import sys
-import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,8 +13,9 @@ import typer
 import spatial_dtr
 from spatial_dtr.caches import keep_compiled_programs
 from spatial_dtr.cli import flags, maps, prepare, recall, rule, spatial
+from spatial_dtr.cli.jobs import Job
 from spatial_dtr.errors import InputError, SpatialDtrError, needing_extras
-from spatial_dtr.storage import SUMMARY
+from spatial_dtr.report.destinations import check_file
 
 app = typer.Typer(
     help=spatial_dtr.__doc__,
@@ -35,22 +35,19 @@ def demo(
     language: flags.ReportLanguage = None,
 ) -> None:
     """Run one of the three jobs on synthetic data."""
-    started, out = time.perf_counter(), out or Path("out", job)
-    language = language or "en"
+    out, language = out or Path("out", job), language or "en"
     if job != "malaria" and language != "en":
         raise InputError(f"The {job} report is in English only. Leave out --language.")
+    work = Job("plan" if job == "malaria" else job, out)
+    options = {"seed": seed, "synthetic": True}
     if job == "recall":
-        flags.check_out(out, "recall")
-        recall.run_recall(out, started, visits=spatial_dtr.demo_visits(), seed=seed, synthetic=True)
-        return
-    if job == "rule":
-        flags.check_out(out, "rule")
-        trial = {"table": spatial_dtr.demo_trial(), "treatment": "treatment", "outcome": "score"}
-        rule.run_rule(out, started, **trial, propensity=0.5, seed=seed, synthetic=True)
-        return
-    flags.check_out(out, "plan")
-    zones, panel = spatial_dtr.demo_data()
-    spatial.run_plan(out, started, language, panel=panel, zones=zones, seed=seed, synthetic=True)
+        work.run({"visits": spatial_dtr.demo_visits(), **options})
+    elif job == "rule":
+        design = {"treatment": "treatment", "outcome": "score", "propensity": 0.5}
+        work.run({"table": spatial_dtr.demo_trial(), **design, **options})
+    else:
+        zones, panel = spatial_dtr.demo_data()
+        work.run({"panel": panel, "zones": zones, **options}, language=language)
 
 
 app.command(cls=prepare.ManyFiles)(prepare.prepare)
@@ -71,17 +68,11 @@ def apply(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file for the decisions.")],
 ) -> None:
     """Use a saved policy on new data."""
-    from spatial_dtr.report.folders import write_csv
+    from spatial_dtr.report.csv_files import write_csv
 
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out is {out}. Name a file that ends in .csv.")
-    is_result = out.with_name(SUMMARY).exists() and any(
-        out.name in names for names in flags.RESULT_FILES.values()
-    )
-    if out.exists() and (is_result or out.samefile(table)):
-        raise InputError(
-            f"--out is {out}, which is an input or an earlier result. Name a new file."
-        )
+    check_file(out, [table])
     actions = spatial_dtr.load_policy(policy).decisions(spatial_dtr.read_table(table))
     write_csv(actions, out)
     for note in actions.attrs.get("notes", ()):

@@ -11,7 +11,7 @@ import spatial_dtr
 from spatial_dtr.cli import flags, terminal
 from spatial_dtr.cli.flags import DATA, flag
 from spatial_dtr.errors import InputError
-from spatial_dtr.storage import require_room
+from spatial_dtr.report.destinations import check_folder
 
 ZONES, READING = "Zones", "Reading the tables and rasters"
 _MANY = ("--prevalence", "--nets", "--population", "--covariate")
@@ -81,10 +81,9 @@ def prepare(
     """Turn boundaries, exports and rasters into zones.gpkg and panel.csv."""
     from spatial_dtr.report import prepare_page
 
-    earlier = require_room(out, "prepare", prepare_page.FILES)
     covariates = _covariates(covariate or [])
     tables = chain(prevalence, nets, population or (), *covariates.values())
-    _refuse_own_results([zones, parents or zones, *tables], out, earlier)
+    check_folder(out, "prepare", [zones, parents or zones, *tables])
     options = flags.given(
         covariates=covariates,
         aliases=aliases,
@@ -111,13 +110,6 @@ def prepare(
         ) from error
     spatial_dtr.write_prepared(result, out)
     print(prepare_page.brief(result, out))
-
-
-def _refuse_own_results(inputs: list[Path], out: Path, earlier: list[str]) -> None:
-    replaced = {(out / name).resolve() for name in earlier}
-    for path in inputs:
-        if path.resolve() in replaced:
-            raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
 
 
 def _covariates(given: list[str]) -> dict[str, list[Path]]:

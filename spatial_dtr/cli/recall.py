@@ -1,14 +1,14 @@
 """The command of dental recall."""
 
-import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument
 
 import spatial_dtr
-from spatial_dtr.cli import flags, terminal
+from spatial_dtr.cli import flags
 from spatial_dtr.cli.flags import DATA, LIMITS, MODEL, SEARCH, flag
+from spatial_dtr.cli.jobs import Job
 
 
 def recall(
@@ -52,8 +52,7 @@ def recall(
     seed: flags.Seed = 0,
 ) -> None:
     """Learn who should come back sooner, within a limit on the mean interval."""
-    started = time.perf_counter()
-    flags.check_out(out, "recall")
+    job = Job("recall", out)
     options = flags.given(
         columns=flags.mapping(columns),
         covariates=flags.names(covariates),
@@ -70,11 +69,4 @@ def recall(
         weight_draws=weight_draws,
         seed=seed,
     )
-    run_recall(out, started, visits=spatial_dtr.read_table(visits), **options)
-
-
-def run_recall(out: Path, started: float, **arguments: Any) -> None:
-    with terminal.progress_bars() as progress:
-        result = spatial_dtr.learn_recall(**arguments, progress=progress)
-    spatial_dtr.write_recall(result, out)
-    terminal.show_recall(result, out, time.perf_counter() - started)
+    job.run({"visits": spatial_dtr.read_table(visits), **options})

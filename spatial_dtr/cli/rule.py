@@ -1,14 +1,14 @@
 """The command of treatment rules."""
 
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument
 
 import spatial_dtr
-from spatial_dtr.cli import flags, terminal
+from spatial_dtr.cli import flags
 from spatial_dtr.cli.flags import DATA, LIMITS, MODEL, flag
+from spatial_dtr.cli.jobs import Job
 from spatial_dtr.errors import InputError
 
 CLEANING, SCANS = "Cleaning", "Scans"
@@ -71,8 +71,7 @@ def rule(
     seed: flags.Seed = 0,
 ) -> None:
     """Learn who should get which treatment."""
-    started = time.perf_counter()
-    flags.check_out(out, "rule")
+    job = Job("rule", out)
     scans = flags.given(weights=weights, series=series, middle=middle, every=every)
     options = flags.given(
         treatment=treatment,
@@ -98,14 +97,7 @@ def rule(
         scans=spatial_dtr.ScanOptions(**scans) if scans else None,
         seed=seed,
     )
-    run_rule(out, started, table=spatial_dtr.read_table(table), **options)
-
-
-def run_rule(out: Path, started: float, **arguments: Any) -> None:
-    with terminal.progress_bars() as progress:
-        result = spatial_dtr.learn_rule(**arguments, progress=progress)
-    spatial_dtr.write_rule(result, out)
-    terminal.show_rule(result, out, time.perf_counter() - started)
+    job.run({"table": spatial_dtr.read_table(table), **options})
 
 
 def _propensity(text: Text) -> Any:

@@ -1,7 +1,6 @@
 """The commands of spatial allocation."""
 
 import shutil
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from typer import Argument
 import spatial_dtr
 from spatial_dtr.cli import flags, terminal
 from spatial_dtr.cli.flags import DATA, LIMITS, SEARCH, flag
-from spatial_dtr.phrases import Language
+from spatial_dtr.cli.jobs import Job
 
 StudyFile = Annotated[
     Path | None, Argument(metavar="[STUDY.toml]", help="A study file. Flags override it.")
@@ -76,8 +75,7 @@ def plan(
     language: flags.ReportLanguage = None,
 ) -> None:
     """Fit a prevalence model, learn a priority score, and share out bed nets."""
-    started = time.perf_counter()
-    flags.check_out(out, "plan")
+    job = Job("plan", out)
     options = flags.given(
         **_model_options(id_column, columns, model, covariates, net_prior, max_draws),
         panel=panel,
@@ -101,16 +99,7 @@ def plan(
         weight_draws=weight_draws,
     )
     language = language or spatial_dtr.read_language(study)
-    run_plan(
-        out, started, language, **spatial_dtr.read_study(study, **options), scheduler=scheduler
-    )
-
-
-def run_plan(out: Path, started: float, language: Language = "en", **arguments: Any) -> None:
-    with terminal.progress_bars() as progress:
-        result = spatial_dtr.plan(**arguments, progress=progress)
-    spatial_dtr.write_plan(result, out, language=language)
-    terminal.show_plan(result, out, time.perf_counter() - started)
+    job.run({**spatial_dtr.read_study(study, **options), "scheduler": scheduler}, language=language)
 
 
 def backtest(
@@ -132,16 +121,13 @@ def backtest(
     language: flags.ReportLanguage = None,
 ) -> None:
     """Forecast years that are already known, to see how far to trust the model."""
-    flags.check_out(out, "backtest")
+    job = Job("backtest", out)
     options = _model_options(id_column, columns, model, covariates, net_prior, max_draws)
     options |= flags.given(panel=panel, zones=zones, neighbours=neighbours, layer=layer)
     options |= flags.given(synthetic=synthetic or None, seed=seed)
     language = language or spatial_dtr.read_language(study)
     arguments = spatial_dtr.read_study(study, "backtest", **options)
-    with terminal.progress_bars() as progress:
-        result = spatial_dtr.backtest(**arguments, scheduler=scheduler, progress=progress)
-    spatial_dtr.write_backtest(result, out, language=language)
-    terminal.show_backtest(result, out)
+    job.run({**arguments, "scheduler": scheduler}, language=language)
 
 
 def scenarios(
@@ -156,8 +142,7 @@ def scenarios(
     language: flags.ReportLanguage = None,
 ) -> None:
     """Compare a study's scenarios and sweeps. If interrupted, run it again to resume."""
-    started = time.perf_counter()
-    flags.check_out(out, "scenarios")
+    job = Job("scenarios", out)
     options = flags.given(panel=panel, zones=zones, neighbours=neighbours, fit=fit, seed=seed)
     language = language or spatial_dtr.read_language(study)
     arguments = spatial_dtr.read_study(study, "scenarios", **options)
@@ -167,7 +152,7 @@ def scenarios(
         )
         spatial_dtr.write_scenarios(result, out, progress=progress, language=language)
     shutil.rmtree(out / UNFINISHED, ignore_errors=True)
-    terminal.show_scenarios(result, out, time.perf_counter() - started)
+    terminal.show_scenarios(result, out, job.seconds)
 
 
 def _model_options(

@@ -155,18 +155,18 @@ def _show_model(plan: Plan, folder: Path, seconds: float) -> None:
         )
     if plan.net_effect.data_said_little:
         print("The data said little about the nets' effect: its size comes mostly from the prior.")
-    print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
+    _show_done(folder, seconds)
 
 
-def show_backtest(backtest: Backtest, folder: Path) -> None:
+def show_backtest(backtest: Backtest, folder: Path, seconds: float) -> None:
     summary = backtest.summary()
     _show_notes(backtest.options.synthetic, backtest.panel.notes)
     print(
         f"Mean error in prevalence, 1 to 3 years ahead: {100 * summary['mae']:.2f} points, "
         f"against {100 * summary['mae_no_change']:.2f} for no change.\n"
-        f"The 90% intervals held {summary['interval_coverage']:.0%} of outcomes.\n"
-        f"Open {folder / 'report.html'}"
+        f"The 90% intervals held {summary['interval_coverage']:.0%} of outcomes."
     )
+    _show_done(folder, seconds)
 
 
 def show_recall(recall: Recall, folder: Path, seconds: float) -> None:
@@ -189,9 +189,9 @@ def show_recall(recall: Recall, folder: Path, seconds: float) -> None:
         f"(90% interval {gain.low:.3g} to {gain.high:.3g}).\n"
         f"Of {len(recall.recommendations):,} patients, advised to return: {advice}.\n"
         f"Groups: {len(recall.groups)}. R-hat {mixing.max_rhat:.3f}, "
-        f"{mixing.min_ess:.0f} effective draws.\n"
-        f"Done in {seconds:.0f} s. Open {folder / 'report.html'}"
+        f"{mixing.min_ess:.0f} effective draws."
     )
+    _show_done(folder, seconds)
 
 
 def show_rule(rule: Rule, folder: Path, seconds: float) -> None:
@@ -207,8 +207,13 @@ def show_rule(rule: Rule, folder: Path, seconds: float) -> None:
     print(
         f"\n{'Lower' if rule.study.minimise else 'Higher'} is better. Personalising {verdict}, on "
         f"people whom the rule had not seen.\nOf {len(rule.recommendations):,} people, the rule "
-        f"advises {advice}.\nDone in {seconds:.0f} s. Open {folder / 'report.html'}"
+        f"advises {advice}."
     )
+    _show_done(folder, seconds)
+
+
+def _show_done(folder: Path, seconds: float) -> None:
+    print(f"Done in {seconds:.0f} s. Open {folder / 'report.html'}")
 
 
 def _show_notes(synthetic: bool, notes: Iterable[str]) -> None:

@@ -21,15 +21,6 @@ if TYPE_CHECKING:
     from spatial_dtr.spatial.result import Plan
     from spatial_dtr.spatial.studies.comparison import Scenarios
 
-__all__ = [
-    "write_backtest",
-    "write_csv",
-    "write_plan",
-    "write_recall",
-    "write_rule",
-    "write_scenarios",
-]
-
 WRITING_STAGE = "Writing the results"
 
 
@@ -86,7 +77,7 @@ def _write_plan(
 ) -> None:
     """A `scenario` is named in its files, and has no fit of its own."""
     # Imported here, so that a command that only writes a CSV file loads no model.
-    from spatial_dtr.report.geopackage import write_geopackage, zone_table
+    from spatial_dtr.report.geopackage import plan_layer, write_geopackage
     from spatial_dtr.report.plan_pages import plan_pages
     from spatial_dtr.report.plan_workbook import write_plan_workbook
 
@@ -101,8 +92,8 @@ def _write_plan(
             plan.fit.save(staged / "fit.nc")
         write_plan_workbook(plan, summary, staged / "plan.xlsx", language)
         if plan.panel.zones is not None:
-            table = _marked(zone_table(plan), plan.options.synthetic)
-            write_geopackage(table, plan.panel.zones.geometry, staged / "plan.gpkg")
+            layer = _marked(plan_layer(plan, plan.panel.zones.geometry), plan.options.synthetic)
+            write_geopackage(layer, staged / "plan.gpkg")
         for name, page in plan_pages(plan, summary, outlines, language).items():
             (staged / name).write_text(page, encoding="utf-8")
 

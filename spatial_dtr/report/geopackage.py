@@ -1,18 +1,21 @@
-"""A plan as one layer for a GIS."""
+"""Zones and their values as one layer for a GIS."""
+
+from __future__ import annotations
 
 import warnings
 from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from geopandas import GeoDataFrame, GeoSeries
 
-from spatial_dtr.spatial.result import Plan
+if TYPE_CHECKING:
+    from spatial_dtr.spatial.result import Plan
 
 _NOT_YEARLY = ["zone_id", "name", "year", "status", "province"]
 
 
-def zone_table(plan: Plan) -> pd.DataFrame:
+def plan_layer(plan: Plan, shapes: GeoSeries) -> GeoDataFrame:
     """One row for each zone, with a column such as `coverage_2026` for each year's values."""
     table, count = plan.table, len(plan.panel.ids)
     first = table[:count].filter(["zone_id", "name", "province"])
@@ -25,14 +28,13 @@ def zone_table(plan: Plan) -> pd.DataFrame:
         columns |= {f"{name}_{year}": row for year, row in zip(years, by_year, strict=True)}
         if name in ("nets", "bales", "cost"):
             columns[f"{name}_total"] = by_year.sum(axis=0)
-    return pd.DataFrame(columns)
+    return GeoDataFrame(columns, geometry=shapes.to_numpy(), crs=shapes.crs)
 
 
-def write_geopackage(table: pd.DataFrame, shapes: GeoSeries, path: Path) -> None:
+def write_geopackage(layer: GeoDataFrame, path: Path) -> None:
     # Made in memory, because GDAL does not report a full disk as an OSError.
     data = BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
-        layer = GeoDataFrame(table, geometry=shapes.to_numpy(), crs=shapes.crs)
         layer.to_file(data, driver="GPKG", layer=path.stem, promote_to_multi=True)
     path.write_bytes(data.getvalue())

@@ -1,12 +1,10 @@
-"""Map layers with fixed colour scales, and the folium page that shows them."""
+"""Map layers with fixed colour scales."""
 
 from typing import Any
 
-import folium
 import numpy as np
-from markupsafe import Markup
 
-from spatial_dtr.report.pages import compact, render
+from spatial_dtr.report.pages import compact
 
 # ColorBrewer schemes (Cynthia Brewer) that readers with any colour blindness can tell apart.
 BLUES = ("#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
@@ -34,25 +32,3 @@ def layer(
         "colours": colours,
         "unit": unit,
     }
-
-
-class _OfflineMap(folium.Map):
-    """Links to nothing: the page carries Leaflet itself."""
-
-    default_js: list[tuple[str, str]] = []  # noqa: RUF012
-    default_css: list[tuple[str, str]] = []  # noqa: RUF012
-    glyphicons_css = ""
-
-    def get_name(self) -> str:
-        return "zone_map"
-
-
-def map_page(template: str, **context: Any) -> str:
-    """Fill a template around an empty folium map, which its scripts know as `zone_map`.
-
-    Users' text never passes through folium, which would read it as a template.
-    """
-    figure: Any = _OfflineMap(tiles=None, zoom_snap=0, attribution_control=False).get_root()
-    figure.render()
-    parts = {name: Markup(getattr(figure, name).render()) for name in ("header", "html", "script")}
-    return render(template, folium=parts, **context)

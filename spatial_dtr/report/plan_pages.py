@@ -38,7 +38,9 @@ def plan_pages(
     )
     if outlines is None:
         return {"report.html": report}
-    return {"report.html": report, "map.html": maps.map_page("map.html", **context, atlas=atlas)}
+    from spatial_dtr.report.folium_page import map_page
+
+    return {"report.html": report, "map.html": map_page("map.html", **context, atlas=atlas)}
 
 
 def atlas_of(plan: Plan, layers: dict[str, Any], outlines: dict[str, Any] | None) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import filecmp
-import warnings
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,21 +11,19 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from spatial_dtr.report.csv_files import write_csv
+from spatial_dtr.report.geopackage import write_geopackage
 from spatial_dtr.report.pages import render, wording
 from spatial_dtr.storage import PathLike, result_folder
 
 if TYPE_CHECKING:
     from spatial_dtr.preparing.result import Prepared
 
-FILES = ("zones.gpkg", "panel.csv", "report.html")
-
 
 def write_prepared(prepared: Prepared, folder: PathLike) -> None:
     """Write zones.gpkg, panel.csv and the check report into `folder`, whole or not at all."""
     summary = prepared.summary() | {"synthetic": False, "notes": _notes(prepared)}
     with result_folder(folder, "prepare", summary) as staged:
-        with warnings.catch_warnings(action="ignore"):  # of a missing coordinate system, as noted
-            prepared.zones.to_file(staged / "zones.gpkg", layer="zones", promote_to_multi=True)
+        write_geopackage(prepared.zones, staged / "zones.gpkg")
         write_csv(prepared.panel, staged / "panel.csv")
         page = render(
             "prepare.html", summary=summary, findings=prepared.findings, years=_by_year(prepared)

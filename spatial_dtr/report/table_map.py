@@ -9,10 +9,10 @@ from spatial_dtr.errors import InputError
 from spatial_dtr.inputs.lookup import labelled, source
 from spatial_dtr.inputs.zones import has_shapes, tidy_zones
 from spatial_dtr.report.choropleth import Choropleth, choropleth
-from spatial_dtr.report.maps import map_page
+from spatial_dtr.report.destinations import check_file
 from spatial_dtr.report.outlines import outlines
 from spatial_dtr.report.scales import NO_DATA_COLOUR
-from spatial_dtr.storage import SUMMARY, PathLike, result_file
+from spatial_dtr.storage import PathLike, result_file
 
 SUFFIXES = (".html", ".png", ".svg", ".pdf")
 TILE_SERVER = "https://basemaps.cartocdn.com"
@@ -83,11 +83,7 @@ def check_map_file(out: Path, inputs: Iterable[PathLike], basemap: bool) -> None
         raise InputError(f"--out is {out}. Name a file that ends in .html, .png, .svg or .pdf.")
     if basemap and out.suffix.lower() != ".html":
         raise InputError("Only a page can have a basemap. Drop --basemap, or write an .html file.")
-    is_result = out.name in ("report.html", "map.html") and out.with_name(SUMMARY).exists()
-    if out.exists() and (is_result or any(Path(x).exists() and out.samefile(x) for x in inputs)):
-        raise InputError(
-            f"--out is {out}, which is an input or an earlier result. Name a new file."
-        )
+    check_file(out, inputs)
 
 
 def _check_shapes(zones: pd.DataFrame, basemap: bool) -> None:
@@ -101,6 +97,8 @@ def _check_shapes(zones: pd.DataFrame, basemap: bool) -> None:
 
 
 def _page(drawing: Choropleth, basemap: bool) -> str:
+    from spatial_dtr.report.folium_page import map_page  # pictures need no folium
+
     zones = drawing.zones
     atlas = {
         "ids": zones.index.tolist(),

@@ -1,10 +1,13 @@
+import errno
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from spatial_dtr import read_table, read_zones
+from spatial_dtr.report.destinations import RESULT_FILES
 from spatial_dtr.spatial.panel import build_panel
 
 
@@ -63,6 +66,19 @@ def test_names_stay_text(run, command, zones, tidy, tmp_path):
     assert "<img" not in page
     assert "\n=" not in (tmp_path / "out/panel.csv").read_text(encoding="utf-8")
     assert list(planned(tmp_path / "out").ids) == names
+
+
+def test_a_full_disk_is_reported_and_leaves_the_earlier_result(run, command, tmp_path, monkeypatch):
+    def write(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    command += ["--prevalence", tmp_path / "nets.csv"]
+    assert run(*command)[0] == 0
+    monkeypatch.setattr(Path, "write_bytes", write)
+    code, _, error = run(*command)
+    assert code == 2 and "No space" in error
+    names = {path.name for path in (tmp_path / "out").iterdir()}
+    assert names == {*RESULT_FILES["prepare"], "report.html", "summary.json"}
 
 
 def test_no_model_is_loaded():

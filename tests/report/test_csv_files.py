@@ -3,7 +3,7 @@ import codecs
 import pandas as pd
 import pytest
 
-from spatial_dtr.report.folders import write_csv
+from spatial_dtr.report.csv_files import write_csv
 
 
 def round_trip(table, folder):

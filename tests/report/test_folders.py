@@ -8,6 +8,7 @@ import pytest
 
 import spatial_dtr
 from spatial_dtr.report import plan_pages
+from spatial_dtr.report.destinations import RESULT_FILES
 from spatial_dtr.report.folders import write_backtest, write_plan
 
 
@@ -19,6 +20,12 @@ def test_a_plan_folder_is_complete(plan_folder, small_plan):
     tables = {"plan.csv", "reasons.csv", "plan.xlsx", "summary.json"}
     saved = {"policy.json", "fit.nc", *(f"policy_{name}.json" for name in small_plan.policies)}
     assert names_in(plan_folder) == tables | saved | {"map.html", "report.html", "plan.gpkg"}
+
+
+@pytest.mark.parametrize("command", ["plan", "backtest", "recall"])
+def test_the_early_check_knows_every_file(command, request):
+    folder = request.getfixturevalue(f"{command}_folder")
+    assert names_in(folder) == {*RESULT_FILES[command], "report.html", "summary.json"}
 
 
 def test_the_saved_policy_gives_the_decision(plan_folder, small_plan, small_country):

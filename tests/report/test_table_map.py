@@ -145,7 +145,7 @@ try:
 except ValueError as error:
     print(error)
 app(["map", "t.xlsx", *options, "a.png"], standalone_mode=False)
-print({"jax", "cvxpy", "matplotlib.pyplot"} & set(sys.modules))
+print({"jax", "cvxpy", "folium", "matplotlib.pyplot"} & set(sys.modules))
 """
     lines = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert lines.startswith("--out is a.jpg")
