@@ -22,6 +22,7 @@ def rule_page(summary: dict[str, Any]) -> str:
         cap=cap if cap is not None and cap < 1 else None,
         control=next(iter(arms)) if control is None else control,
         rival=min(arms, key=lambda name: arms[name]["gain_within_cap"]["estimate"]),
+        sole_arm=_sole_arm(arms),
         leaves=_leaves(summary["tree"]["leaves"]),
         curve=_curve(summary["curve"], digits + 4),
         poor={name: arm["poor"] for name, arm in overlap.items() if arm["poor"] > MAX_POOR},
@@ -30,6 +31,12 @@ def rule_page(summary: dict[str, Any]) -> str:
         scan=SCAN,
         unknown=UNKNOWN,
     )
+
+
+def _sole_arm(arms: dict[str, Any]) -> str | None:
+    """The arm that all held-out people were advised, if any. The gain over it is exactly 0."""
+    same = (name for name, arm in arms.items() if arm["gain"]["low"] == arm["gain"]["high"] == 0)
+    return next(same, None)
 
 
 def _value_decimals(summary: dict[str, Any]) -> int:

@@ -7,6 +7,7 @@ from itertools import zip_longest
 import pytest
 from markupsafe import Markup
 
+from spatial_dtr.report.destinations import RESULT_FILES
 from spatial_dtr.report.folders import write_rule
 from spatial_dtr.report.rule_page import rule_page
 
@@ -53,6 +54,7 @@ def test_the_folder_is_complete_and_only_the_advice_names_people(small_rule, tmp
     texts = {path.name: path.read_text(encoding="utf-8") for path in tmp_path.iterdir()}
     files = {"recommendations.csv", "policy.json", "policy_fixed.json", "report.html"}
     assert set(texts) == files | {"summary.json"}
+    assert files == {*RESULT_FILES["rule"], "report.html"}
     ids = small_rule.recommendations.iloc[:, 0]
     naming = {name for name, text in texts.items() if any(each in text for each in ids)}
     assert naming == {"recommendations.csv"}
@@ -74,6 +76,21 @@ def test_the_verdict_comes_first_and_names_the_closest_rival(summary, gain, verd
     assert reading in text
     assert "gain over giving everyone “drug”" in text
     assert ("may be chance" in text_of(changed, "tree")) == (gain < 0.5)
+
+
+@pytest.mark.parametrize("other", [2, -1])
+def test_a_gain_of_exactly_zero_is_explained(summary, other):
+    summary = with_arms(summary, {"drug": 0, "usual": other}) | {"shows_gain": False}
+    summary["arms"]["drug"] |= {"gain": value(0, 0), "gain_within_cap": value(0, 0)}
+    reason = "The rule gave “drug” to everyone on whom it was tested"
+    assert (reason in text_of(summary, "decision")) == (other > 0)
+    assert reason in text_of(summary, "comparison")
+
+
+@pytest.mark.parametrize("agreement", [0.9, 1])
+def test_a_tree_that_always_agrees_has_no_interval(summary, agreement):
+    summary["tree"]["agreement"] = agreement
+    assert ("gain over the tree" in text_of(summary, "tree")) == (agreement < 1)
 
 
 @pytest.mark.parametrize(("minimise", "by_lot"), [(False, "10.30"), (True, "13.70")])
