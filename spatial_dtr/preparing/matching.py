@@ -10,7 +10,7 @@ import pandas as pd
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.lookup import row_name, short_source, source
+from spatial_dtr.inputs.lookup import row_name, short_source, source, where
 from spatial_dtr.preparing.aliases import LEAVE_OUT, MAX_SUGGESTIONS, Aliases, suggest
 from spatial_dtr.preparing.findings import Log
 from spatial_dtr.preparing.names import key, spellings, words
@@ -141,7 +141,7 @@ class Matcher:
         for count, (row, name, parent) in enumerate(places[["name", "parent"]].itertuples()):
             if not name:
                 raise InputError(
-                    f"{source(table)}, {row_name(table, row)}: {link.column} is empty. "
+                    f"{where(table, row)}: {link.column} is empty. "
                     "Name the zone in every row, and remove rows of totals or notes."
                 )
             qualify = parent and (repeats[name] > 1 or naming.find(keys[name]))

@@ -63,6 +63,10 @@ def _prevalence(records: pd.DataFrame, names: np.ndarray, log: Log) -> pd.DataFr
         table = table.join(yearly_counts(counted, names, log), how="outer")
         ratio = table["positive"] / table["tested"].where(table["tested"] > 0)
         table["prevalence"] = ratio.fillna(table["prevalence"])
+        # Where counts replace a given rate, its interval and its source no longer apply.
+        table.loc[ratio.notna(), table.columns.intersection(_INTERVAL)] = np.nan
+        if "prevalence_source" in table.columns:
+            table.loc[ratio.notna(), "prevalence_source"] = "zone"
     return table
 
 
@@ -145,7 +149,8 @@ def _check(panel: pd.DataFrame, required: list[str], names: np.ndarray, log: Log
             log.each("inherited", "", names[inherited], role)
     if len(observed) < FEWEST_YEARS:
         log.add("few_years", "", FEWEST_YEARS)
-    log.each("covariates", "", set(required) - {"coverage", "temperature", "precipitation"})
+    usual = "coverage", "temperature", "precipitation"
+    log.each("covariates", "", (role for role in required if role not in usual))
 
 
 def _note_gaps(known: pd.DataFrame, role: str, names: np.ndarray, log: Log) -> None:

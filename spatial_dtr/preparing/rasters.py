@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import shapely
 from geopandas import GeoDataFrame
 from scipy import sparse
 
@@ -101,7 +102,7 @@ class Summariser:
                 "file, and that it declares its value for no data."
             )
         t, shapes = grid.frame.transform, self.zones.geometry.to_crs(grid.frame.crs).to_numpy()
-        pixels = np.array([shape.area for shape in shapes]) / abs(t.a * t.e)
+        pixels = shapely.area(shapes) / abs(t.a * t.e)
         known = shares @ np.isfinite(grid.values).astype(np.float32)
         self.log.each("small_zones", "", names[(pixels > 0) & (pixels < 1)], role)
         self.log.each("few_pixels", "", names[(known > 0) & (known < _WELL_COVERED * pixels)], role)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spatial_dtr.errors import InputError
 from spatial_dtr.inputs import columns as convert
-from spatial_dtr.inputs.lookup import require_column, row_name, short_source, source
+from spatial_dtr.inputs.lookup import require_column, row_name, short_source, source, where
 from spatial_dtr.inputs.numerals import MISSING
 from spatial_dtr.preparing.countries import own_rows
 from spatial_dtr.preparing.findings import Log
@@ -41,7 +41,7 @@ def table_records(
     records = cells.assign(
         value=pd.concat(values) if values else np.nan,
         inherited=link.naming.of_parents,
-        place=[f"{source(table)}, {row_name(table, row)}" for row in cells["row"]],
+        place=[where(table, row) for row in cells["row"]],
         zone=rows["zones"].to_numpy()[cells["row"]],
     )
     kept = ["measure", "zone", *PERIOD, "part", "value", "inherited", "place"]

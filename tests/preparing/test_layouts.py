@@ -95,6 +95,23 @@ def test_dhis2_counts_in_two_files_and_a_month_with_one(zones, tidy, monthly, fo
     assert found(prepared, "one_count") == ["Kasaï-Est 2023-01"]
 
 
+def test_counts_replace_a_given_rate_with_its_interval_and_source(zones, tidy, monthly):
+    given = pd.DataFrame({"province": ["Ouest", "Nord"], "year": 2022, "prevalence": 0.5})
+    given = pd.concat([given, given.assign(year=2023)])
+    panel = prepare(zones, [monthly, given], tidy).panel
+    assert panel["prevalence_source"].tolist() == ["parent", "zone"] * 4
+    bounded = tidy.assign(prevalence_low=0.09, prevalence_high=0.5)
+    panel = prepare(zones, [monthly, bounded], tidy).panel
+    assert panel["prevalence_low"].isna().tolist() == [False, False, True] * 4
+    assert panel["prevalence_high"].isna().tolist() == [False, False, True] * 4
+
+
+def test_further_covariates_are_listed_in_the_order_given(zones, tidy, found):
+    names = ["rain", "altitude", "poverty", "roads"]
+    covariates = {name: tidy[["zone_id", "year"]].assign(**{name: 1.5}) for name in names}
+    assert found(prepare(zones, tidy, tidy, covariates=covariates), "covariates") == names
+
+
 def test_several_kinds_of_test_are_added_only_when_asked(zones, tidy, monthly):
     table = pd.concat([monthly, monthly[::2].assign(Data="Slides examined")])
     with pytest.raises(InputError, match="2 candidates for tested"):
