@@ -17,11 +17,17 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     table = table.reset_index(drop=not any(table.index.names))
-    safe = table.apply(lambda column: column if is_numeric_dtype(column) else column.map(_inert))
+    safe = table.apply(lambda column: column if is_numeric_dtype(column) else _guarded(column))
     with result_file(path) as staged:
         safe.rename(columns=_inert).to_csv(
             staged, index=False, encoding="utf-8-sig", lineterminator="\r\n"
         )
+
+
+def _guarded(column: pd.Series) -> pd.Series:
+    """Ids and names recur in every year, so each is searched once."""
+    unsafe = {cell: safe for cell in column.dropna().unique() if (safe := _inert(cell)) != cell}
+    return column.map(lambda cell: unsafe.get(cell, cell)) if unsafe else column
 
 
 def _inert(cell: object) -> object:

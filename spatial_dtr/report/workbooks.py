@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from xlsxwriter.worksheet import Worksheet
 
 HEADING_ROW = 2  # below the title and the caption
 NARROWEST, WIDEST = 15, 90  # in characters
+MOST_ROWS = 1_000_000  # Excel ends at 1,048,576, and XlsxWriter silently drops what lies beyond
 
 
 class Sheet(NamedTuple):
@@ -69,7 +71,7 @@ def write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
     # Made in memory, because XlsxWriter does not report a full disk as an OSError.
     data = BytesIO()
     with Workbook(data, {"in_memory": True}) as book:
-        for sheet in sheets:
+        for sheet in chain.from_iterable(map(_within_excel, sheets)):
             page = book.add_worksheet(sheet.name)
             page.write_string(0, 0, sheet.title, book.add_format({"bold": True, "font_size": 13}))
             page.write_string(1, 0, sheet.caption, book.add_format({"italic": True}))
@@ -77,6 +79,17 @@ def write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
                 _write_column(book, page, sheet, column, name)
             _lay_out(book, page, sheet)
     path.write_bytes(data.getvalue())
+
+
+def _within_excel(sheet: Sheet) -> Iterator[Sheet]:
+    """A long table goes on in further sheets, as in "Plan 2"."""
+    rows = len(sheet.table)
+    for part, start in enumerate(range(0, max(rows, 1), MOST_ROWS), 1):
+        yield sheet._replace(
+            name=f"{sheet.name} {part}" if start else sheet.name,
+            table=sheet.table.iloc[start : start + MOST_ROWS],
+            has_total=sheet.has_total and start + MOST_ROWS >= rows,
+        )
 
 
 def _write_column(book: Workbook, page: Worksheet, sheet: Sheet, column: int, name: str) -> None:
