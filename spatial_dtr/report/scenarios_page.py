@@ -7,10 +7,10 @@ import pandas as pd
 
 from spatial_dtr.phrases import Language
 from spatial_dtr.report import maps
+from spatial_dtr.report.differences import differences
 from spatial_dtr.report.languages import Translator, translator
 from spatial_dtr.report.pages import compact, render
 from spatial_dtr.report.plan_pages import atlas_of, by_year, overview, plan_context
-from spatial_dtr.report.settings import changes, in_words, settings
 from spatial_dtr.spatial.studies.comparison import Scenarios
 from spatial_dtr.spatial.studies.variants import BASE, TARGET
 
@@ -64,7 +64,6 @@ def scenarios_page(
 def _rows(
     scenarios: Scenarios, comparison: dict[str, Any], words: Translator
 ) -> dict[str, dict[str, Any]]:
-    used = {name: settings(plan) for name, plan in scenarios.plans.items()}
     rows = {}
     for name in (each.name for each in scenarios.variants):
         plan = scenarios.plans.get(name)
@@ -72,7 +71,7 @@ def _rows(
             "name": words.said(name),
             "problem": scenarios.problem(name),
             "is_own": plan is not None and plan.published == "own",
-            "changes": dict(in_words(changes(used.get(name, used[BASE]), used[BASE]), words)),
+            "changes": differences(plan, scenarios.base, words) if plan else [],
         }
     return rows
 

@@ -41,17 +41,9 @@ def settings(plan: Plan) -> dict[str, Any]:
     return dict(_flat(used, ""))
 
 
-def changes(plan: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
-    """The settings that differ from the base's. None is one that was dropped."""
-    differing = {key: plan.get(key) for key in plan | base if plan.get(key) != base.get(key)}
-    differing.pop("weight_draws", None)
-    # A change of type already says that the old one's price and effect are gone.
-    return {key: each for key, each in differing.items() if key in plan or "net_types." not in key}
-
-
 def in_words(used: dict[str, Any], words: Translator) -> list[tuple[str, Any]]:
     """Each setting's name and value as a reader of that language sees them."""
-    return [(_name(key, words), _value(key, value, words)) for key, value in used.items()]
+    return [(_name(key, words), value_in_words(key, value, words)) for key, value in used.items()]
 
 
 def _name(key: str, words: Translator) -> str:
@@ -59,7 +51,7 @@ def _name(key: str, words: Translator) -> str:
     return words.said(phrase("{keys:.}", keys=parts))
 
 
-def _value(key: str, value: Any, words: Translator) -> Any:
+def value_in_words(key: str, value: Any, words: Translator) -> Any:
     if not isinstance(value, str):
         return value
     if key == "smoothing":

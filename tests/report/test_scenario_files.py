@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 import spatial_dtr
 from spatial_dtr.cli import terminal
+from spatial_dtr.report.destinations import RESULT_FILES
 from spatial_dtr.report.folder_names import folder_names
 from spatial_dtr.report.folders import write_plan, write_scenarios
 from spatial_dtr.report.plan_pages import plan_pages
@@ -39,6 +40,7 @@ def test_the_folder_is_complete(scenarios_folder, folders, hostile_scenarios):
     tables = {"scenarios.csv", "zones.csv", "next.csv", "scenarios.xlsx", "summary.json"}
     files = {path.name for path in scenarios_folder.iterdir() if path.is_file()}
     assert files == tables | {"fit.nc", "report.html"}
+    assert files - {"report.html", "summary.json"} | {"base"} == set(RESULT_FILES["scenarios"])
     assert list(folders) == list(hostile_scenarios.plans)
     for name, folder in folders.items():
         summary = json.loads((folder / "summary.json").read_bytes())
@@ -46,6 +48,12 @@ def test_the_folder_is_complete(scenarios_folder, folders, hostile_scenarios):
         assert set(summary["files"]) == {path.name for path in folder.iterdir()} - {"fit.nc"}
     listed = pd.read_csv(scenarios_folder / "scenarios.csv")["folder"].dropna()
     assert listed.tolist() == [folder.name for folder in folders.values()]
+
+
+def test_scenarios_are_described_in_words(scenarios_folder):
+    page = (scenarios_folder / "report.html").read_text(encoding="utf-8")
+    assert "share of the stated budget: 70%" in page
+    assert "floor in every zone: 30%; objective: equity" in page
 
 
 def test_the_workbooks_totals_add_up(folders, hostile_scenarios):
