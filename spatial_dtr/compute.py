@@ -1,8 +1,9 @@
 """Run JAX work in double precision and on every core, without touching global settings."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
@@ -23,11 +24,14 @@ compiled = partial(
 
 
 def double_precision(function: Callable[P, R]) -> Callable[P, R]:
-    """Let `function` use 64-bit arrays. The setting is local to the call and its thread."""
+    """Let `function` use 64-bit arrays, and keep a GPU from rounding 32-bit products to 19.
+
+    The settings are local to the call and its thread.
+    """
 
     @wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
-        with jax.enable_x64():
+        with jax.enable_x64(), jax.default_matmul_precision("highest"):
             return function(*args, **kwargs)
 
     return wrapped
@@ -40,6 +44,15 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(double_precision(function), items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do `work` in another thread while the block runs."""
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(double_precision(work))
+        yield
+        done.result()
 
 
 def single_precision(tree: T) -> T:

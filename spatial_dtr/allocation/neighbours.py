@@ -50,7 +50,11 @@ class Neighbours(NamedTuple):
 
 def _product(graph: Neighbours, columns: Array) -> jax.Array:
     weights, indices, row_starts = map(jnp.asarray, graph[:3])
-    return BCSR((weights, indices, row_starts), shape=(len(columns), len(columns))) @ columns
+    zones, width = columns.shape
+    matrix = BCSR((weights, indices, row_starts), shape=(zones, zones))
+    # On a CPU, rows that fill whole 32-byte registers are up to four times as fast.
+    spare = -width % (32 // columns.dtype.itemsize)
+    return (matrix @ jnp.pad(columns, ((0, 0), (0, spare))))[:, :width]
 
 
 # G is symmetric, so the gradient is the same fast product instead of a much slower scatter.

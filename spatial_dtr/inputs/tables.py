@@ -23,7 +23,6 @@ Row = tuple[int, tuple[str, ...]]  # the line number, and the trimmed cells
 
 _SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d%?")
-# The apostrophe that our own CSV files put before text that a spreadsheet would run.
 _ESCAPE = re.compile(r"""(?:^|(?<=[;\r\n]))'(?=[\s"]*[=@+-])""")
 
 
@@ -49,6 +48,11 @@ def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
 
 def read_text(path: Path) -> str:
     return _decode(_read_bytes(path), path)
+
+
+def unguarded(text: str) -> str:
+    """`text` without the apostrophes with which result files keep a spreadsheet from running it."""
+    return _ESCAPE.sub("", text)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -91,7 +95,7 @@ def _text_rows(text: str, path: Path) -> Iterator[Row]:
 
 
 def _unescaped(cell: str) -> str:
-    return _ESCAPE.sub("", cell.strip()).strip()
+    return unguarded(cell.strip()).strip()
 
 
 def _trim_quotes(lines: Iterable[str], delimiter: str) -> Iterator[str]:

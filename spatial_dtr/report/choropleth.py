@@ -11,6 +11,7 @@ from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import find_column, require_column, source
 from spatial_dtr.inputs.numerals import with_marks
+from spatial_dtr.inputs.tables import unguarded
 from spatial_dtr.report import scales, zone_rows
 
 
@@ -100,7 +101,7 @@ def _year_label(rows: pd.DataFrame, year: int) -> str:
 
 
 def _heading(column: str) -> str:
-    words = zone_rows.unguarded(column).replace("_", " ")
+    words = unguarded(column).replace("_", " ")
     return words[:1].upper() + words[1:]
 
 

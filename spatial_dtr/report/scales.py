@@ -11,8 +11,8 @@ import pandas as pd
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.numerals import is_blank
+from spatial_dtr.inputs.tables import unguarded
 from spatial_dtr.report import maps, numbers
-from spatial_dtr.report.zone_rows import unguarded
 
 UNITS = ("percent", "number", "category")
 # Paul Tol's muted scheme, which readers with any colour blindness can tell apart.

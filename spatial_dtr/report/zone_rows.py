@@ -1,6 +1,5 @@
 """Which rows of a table to map, and the zone and the year of each."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,13 +9,7 @@ from spatial_dtr.errors import InputError, some
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import find_column, refuse, require_column, row_name, source
 from spatial_dtr.inputs.matching import fold, locate, plain
-
-# The apostrophe with which result files keep a spreadsheet from running a cell.
-_GUARD = re.compile(r"""(?:^|(?<=[;\r\n]))'(?=[\s"]*[=@+-])""")
-
-
-def unguarded(text: str) -> str:
-    return _GUARD.sub("", text)
+from spatial_dtr.inputs.tables import unguarded
 
 
 def filtered(table: pd.DataFrame, where: Mapping[str, object]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from spatial_dtr.evaluation import INTERVAL, Evaluation
+from spatial_dtr.jobs import run_jobs
 from spatial_dtr.progress import Progress
 from spatial_dtr.spatial import reasons
 from spatial_dtr.spatial.draws import Draws
@@ -66,20 +67,22 @@ def _compare(
     worlds: Worlds,
     progress: Progress,
 ) -> _Comparison:
-    evaluations, trajectories = {}, {}
-    for done, (name, policy) in enumerate(policies.items()):
-        progress("Comparing on fresh draws", done, len(policies))
-        rollouts, program = policy.simulate(panel, worlds), policy.setting.program
+    def judge(name: str) -> tuple[Evaluation, pd.DataFrame, Rollouts | None]:
+        rollouts, program = policies[name].simulate(panel, worlds), policies[name].setting.program
         prevalence = np.asarray(program.mean(expit(rollouts.logit)))
-        evaluations[name] = Evaluation(
-            prevalence.mean(axis=0), float(program.mean(rollouts.coverage).mean())
-        )
         years = pd.Index(panel.years[-1] + 1 + np.arange(len(prevalence)), name="year")
-        trajectories[name] = pd.DataFrame(_prevalence_columns(prevalence), years)
-        if name == published:
-            kept = rollouts
-    progress("Comparing on fresh draws", 1, 1)
-    return _Comparison(evaluations, pd.concat(trajectories, names=["policy"]).reset_index(), kept)
+        return (
+            Evaluation(prevalence.mean(axis=0), float(program.mean(rollouts.coverage).mean())),
+            pd.DataFrame(_prevalence_columns(prevalence), years),
+            rollouts if name == published else None,
+        )
+
+    judged = run_jobs(judge, list(policies), "Comparing on fresh draws", progress)
+    evaluations, trajectories, rollouts = (
+        dict(zip(policies, part, strict=True)) for part in zip(*judged, strict=True)
+    )
+    by_policy = pd.concat(trajectories, names=["policy"]).reset_index()
+    return _Comparison(evaluations, by_policy, rollouts[published])
 
 
 def _plan_table(expected: np.ndarray, panel: Panel, rollouts: Rollouts) -> pd.DataFrame:

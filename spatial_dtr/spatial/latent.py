@@ -21,7 +21,7 @@ from spatial_dtr.spatial.likelihood import History, Start, without_momentum
 
 
 class Modes(NamedTuple):
-    """Arrays are [modes, zones], and there are as many modes as years."""
+    """Arrays are [modes, zones], or [modes, 1] if zones agree. There are as many modes as years."""
 
     basis: Array  # [modes, years, zones]
     process: Array  # a mode's process precision, times the zone's noise variance
@@ -65,8 +65,7 @@ def true_error(
     current: Precisions, history: History, modes: Modes, anchor: Anchor, latent: Array
 ) -> Array:
     """The true logits less the observed ones. Adds the Jacobian of the change of variables."""
-    process = modes.process * (1 / current.zone_scale**2)
-    observation = modes.observation / (current.observation_noise**2 + modes.error_variance)
+    process, observation = _by_mode(current, modes)
     spread = jax.lax.rsqrt(process + observation)
     error = _combine(modes.basis, spread * (process * spread * anchor.by_mode + latent))
 
@@ -85,22 +84,29 @@ def true_error(
     return anchor.granted + pull @ anchor.resisted + (then @ inverse).T @ (error - anchor.granted)
 
 
+def plain_modes(history: History) -> Modes:
+    """One mode for each year, in the shapes that `modes_for` gives."""
+    ones, alike = np.ones_like(history.logit), np.ones_like(_observed_and_variance(history)[0].T)
+    units = np.eye(len(ones))
+    return Modes(units[..., None] * alike, ones, alike, 0 * alike, units, np.zeros(len(ones)))
+
+
 def modes_for(reference: Precisions, history: History) -> Modes:
     """Solve each zone's small generalised eigenproblem at the `reference` parameters."""
     temporal, zone_scale, observation_noise = map(np.asarray, reference)
-    process = (np.asarray(history.graph.diagonal) / zone_scale**2)[:, None, None] * temporal
-    observed = np.asarray(history.observed).T
-    known = np.asarray(history.error_variance).T
+    diagonal = np.asarray(history.graph.diagonal)
+    observed, known = _observed_and_variance(history)
+    process = (diagonal / zone_scale**2)[: len(observed), None, None] * temporal
     observation = observed / (observation_noise**2 + known)
     total = process + observation[..., None] * np.eye(len(temporal))
     whitener = np.linalg.inv(np.linalg.cholesky(total))
-    gain, rotation = np.linalg.eigh(whitener @ process @ whitener.mT)
+    _, rotation = np.linalg.eigh(whitener @ process @ whitener.mT)
     basis = rotation.mT @ whitener  # [zones, modes, years]
     weight = basis**2 * observation[:, None]
     known_by_mode = _weighted_mean(known[:, None], weight, axis=2)
     return Modes(
         np.ascontiguousarray(basis.transpose(1, 2, 0)),
-        np.maximum(gain, 1e-12).T * zone_scale**2,
+        np.sum(basis @ temporal * basis, axis=2).T * diagonal,
         (weight.sum(axis=2) * (observation_noise**2 + known_by_mode)).T,
         known_by_mode.T,
         temporal,
@@ -110,10 +116,26 @@ def modes_for(reference: Precisions, history: History) -> Modes:
 
 def anchor_for(reference: Precisions, modes: Modes, latent_mode: np.ndarray) -> Anchor:
     """The anchor that moves `latent_mode`, found with no anchor at `reference`, to 0."""
-    gain = np.asarray(modes.process) / np.asarray(reference.zone_scale) ** 2
-    by_mode = latent_mode / gain
-    parts = (np.einsum("myz,mz->yz", modes.basis, share * by_mode) for share in (gain, 1 - gain))
+    process, observation = _by_mode(jax.device_get(reference), jax.device_get(modes))
+    total = process + observation
+    by_mode = latent_mode * np.sqrt(total) / process
+    parts = (
+        np.einsum("myz,mz->yz", modes.basis, share / total * by_mode)
+        for share in (process, observation)
+    )
     return Anchor(by_mode, *parts)
+
+
+def _by_mode(current: Precisions, modes: Modes) -> tuple[Array, Array]:
+    """Each mode's precision from the process, and from the observations."""
+    observation = modes.observation / (current.observation_noise**2 + modes.error_variance)
+    return modes.process * (1 / current.zone_scale**2), observation
+
+
+def _observed_and_variance(history: History) -> np.ndarray:
+    """[2, zones, years]. Zones that are all observed alike have the same modes, so one will do."""
+    both = np.array(np.broadcast_arrays(history.observed.T, history.error_variance.T))
+    return both[:, :1] if (both == both[:, :1]).all() else both
 
 
 def _weighted_mean(values: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:
@@ -122,7 +144,8 @@ def _weighted_mean(values: np.ndarray, weights: np.ndarray, axis: int) -> np.nda
 
 # Written out term by term both ways: a reduction over a short axis compiles to slower code.
 _combine = jax.custom_vjp(weighted_sum)
+_once = jax.lax.optimization_barrier  # or the sum is worked out again for each of its uses
 _combine.defvjp(
     lambda basis, amounts: (weighted_sum(basis, amounts), basis),
-    lambda basis, cotangent: (None, weighted_sum(basis.swapaxes(0, 1), cotangent)),
+    lambda basis, cotangent: (None, _once(weighted_sum(basis.swapaxes(0, 1), cotangent))),
 )

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from spatial_dtr.allocation.neighbours import Neighbours
-from spatial_dtr.compute import Array
+from spatial_dtr.compute import Array, parallel_map
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.spatial.dynamics import Dynamics, noise_scale
 
@@ -24,7 +24,7 @@ def log_determinant_series(graph: Graph) -> np.ndarray:
     field = Field(graph)
 
     def exact(nodes: np.ndarray) -> np.ndarray:
-        pivots = [field.factorise(rho).U.diagonal() for rho in -np.expm1(nodes)]
+        pivots = parallel_map(lambda rho: field.factorise(rho).U.diagonal(), -np.expm1(nodes))
         return np.log(pivots).sum(axis=1)
 
     return Chebyshev.interpolate(exact, _DEGREE, _DOMAIN).coef
@@ -59,9 +59,8 @@ class Field:
     def factorise(self, correlation: float) -> SuperLU:
         precision = self.layout.copy()
         precision.data[precision.data < 0] *= correlation
-        return splu(
-            precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
+        narrow = {"relax": 1, "panel_size": 2}  # as a map's factors are
+        return splu(precision, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}, **narrow)
 
     def draw(self, correlation: float, count: int, rng: np.random.Generator) -> np.ndarray:
         """[zones, count] draws: noise whose covariance is the precision, solved through it."""

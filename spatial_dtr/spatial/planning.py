@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr import search
+from spatial_dtr.compute import meanwhile
 from spatial_dtr.jobs import require_cluster
 from spatial_dtr.progress import Progress, silent
 from spatial_dtr.spatial import reasons
@@ -80,7 +81,8 @@ def _year_by_year(
     panel, setting, rng = draws.panel, template.setting, draws.rng("search")
     searcher = ScoreSearch(template, panel, options.smoothing_range)
     few = draws.futures.draw(draws.learning[: search_pairs(len(panel.ids))], rng, mirrored=True)
-    score = searcher.learn(few, search.EFFORTS[options.search], rng, progress)
+    with meanwhile(lambda: (draws.many, draws.net_effect)):  # compiling leaves a core free
+        score = searcher.learn(few, search.EFFORTS[options.search], rng, progress)
     repeats = searcher.repeat_for_draws(score, draws, options.weight_draws, progress, scheduler)
 
     progress("Optimising each zone directly", 0, 1)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.allocation import exact
-from spatial_dtr.compute import compiled, double_precision, single_precision
+from spatial_dtr.compute import compiled, double_precision, parallel_map, single_precision
 from spatial_dtr.errors import ConvergenceError
 from spatial_dtr.policy import Policy
 from spatial_dtr.products import Product
@@ -49,7 +50,7 @@ class SpatialPolicy(Policy):
     def schedule_for(self, panel: Panel, rollouts: Rollouts) -> np.ndarray:
         """Coverage [years, zones] to publish: the decision, then its mean over `rollouts`."""
         expected = np.asarray(rollouts.coverage).mean(axis=1, dtype=float)
-        later = [exact.nearest(self.setting.program, year) for year in expected[1:]]
+        later = parallel_map(partial(exact.nearest, self.setting.program), expected[1:])
         return np.array([self.allocate(panel), *later])
 
     def to_data(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Hamiltonian Monte Carlo in tuned coordinates, run until the chains have mixed."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
+from scipy.stats import gmean
 
 from spatial_dtr.compute import double_precision, parallel_map
 from spatial_dtr.mixing import LIMIT_RHAT, Mixing
@@ -13,16 +13,17 @@ from spatial_dtr.progress import Progress
 from spatial_dtr.spatial import tuning
 from spatial_dtr.spatial.dynamics import Dynamics
 from spatial_dtr.spatial.likelihood import History, Latest
-from spatial_dtr.spatial.posterior import Implied, Point, Target, parameter_names
+from spatial_dtr.spatial.posterior import Implied, Point, parameter_names
 from spatial_dtr.spatial.priors import Prior
-from spatial_dtr.spatial.trajectories import evaluate, transition
+from spatial_dtr.spatial.trajectories import evaluate, kernel_at, transition
 
-CHAINS = 4
+CHAINS, KEPT = 4, 125  # the draws that are kept of each chain
 WARM_UP = (15, 25, 40)  # iterations between re-tunings
-BLOCK = 125  # iterations of each chain between checks, and the draws that are kept of it
-THINNING = 2
+LEAST_ITERATIONS = 2 * KEPT
+# A block adds this share to the run, so that the run doubles in four.
+SHORTEST_BLOCK, GROWTH, DOUBLING = 25, 0.2, 4
 ACCEPTANCE = 0.8
-MAX_STEPS = 70
+MAX_STEPS, MAX_WARM_UP_STEPS = 70, 12
 STAGE = "Fitting the model"
 
 
@@ -33,14 +34,17 @@ class Draw(NamedTuple):
     latest: Latest
 
 
-class Block(NamedTuple):
-    """A run of one chain."""
+class Run(NamedTuple):
+    """Some iterations of one chain."""
 
     parameters: np.ndarray  # [iterations, parameters]
     draws: list[Draw]
-    means: np.ndarray  # [2 * years - 1, zones] mean errors, then mean shocks
-    visited: list[Point]  # halfway and last
+    totals: np.ndarray  # [2 * years - 1, zones] errors, then shocks, summed over `draws`
+    acceptance: float
     step: float
+
+
+Block = list[Run]  # one for each chain
 
 
 class Samples(NamedTuple):
@@ -56,99 +60,107 @@ def sample(
 ) -> Samples:
     """Run blocks until all of them, or their later half, have mixed. Raises if they never do."""
     names = parameter_names(prior, len(history.covariates))
-    progress(STAGE, 0, len(WARM_UP) + 2)
-    chains = _Chains.start(prior, history, len(names), np.random.default_rng(seed))
-    for done, iterations in enumerate(WARM_UP):
-        progress(STAGE, done + 1, len(WARM_UP) + 2)
-        latest = chains.run(iterations, adapt=True)
-        chains.retune(latest, widen=done > 0)
+    progress(STAGE, 0, LEAST_ITERATIONS)
+    chains = _Chains(prior, history, len(names), np.random.default_rng(seed))
+    for number, iterations in enumerate(WARM_UP):
+        chains.warm_up(iterations)
+        chains.retune(widen=number > 0)
 
-    blocks = [chains.run(BLOCK, adapt=False)]
-    most = max(2, max_draws // (CHAINS * BLOCK))
-    for count in range(2, most + 1):
-        progress(STAGE, len(WARM_UP) + count - 1, len(WARM_UP) + count)
-        blocks.append(chains.run(BLOCK, adapt=False))
-        options = blocks, blocks[-max(2, count // 2) :]
+    blocks: list[Block] = []
+    done, checks, most = 0, 0, max(max_draws // CHAINS, LEAST_ITERATIONS)
+    while done < most:
+        iterations = min(max(round(GROWTH * done), SHORTEST_BLOCK), most - done)
+        progress(STAGE, done, max(done + 2 * iterations, LEAST_ITERATIONS))
+        blocks.append(chains.sample(iterations, thinning=max(2, done // LEAST_ITERATIONS)))
+        done += iterations
+        if done < LEAST_ITERATIONS:
+            continue
+        options = blocks, blocks[-DOUBLING:] if done > 2.5 * LEAST_ITERATIONS else blocks
         judged = [(Mixing.of(_parameters(kept), names), kept) for kept in options]
         mixing, kept = min(judged, key=lambda option: option[0].shortfall)
         if mixing.shortfall <= 1:
             break
-        if count < most and count.bit_count() == 1 and mixing.max_rhat > LIMIT_RHAT:
-            chains.retune(blocks[-1], widen=True)
-            chains.run(WARM_UP[1], adapt=True)
+        if done < most and checks % DOUBLING == 0 and mixing.max_rhat > LIMIT_RHAT:
+            chains.retune(widen=True)
+            chains.warm_up(WARM_UP[1])
+        checks += 1
     mixing.require_usable("Add years or zones, drop a covariate, or allow more with --max-draws.")
     progress(STAGE, 1, 1)
     return _collect(kept, len(history.logit), mixing)
 
 
-@dataclass
 class _Chains:
-    prior: Prior
-    target: Target
-    points: list[Point]
-    scale: np.ndarray  # parameters = scale @ position
-    step: float
-    length: float
-    rng: np.random.Generator
+    """The chains' positions, and the tuning that they share."""
 
-    @classmethod
-    def start(
-        cls, prior: Prior, history: History, size: int, rng: np.random.Generator
-    ) -> "_Chains":
-        target = jax.device_put(tuning.untuned(history))
-        target, centre = tuning.locate(prior, target, size, rng)
+    def __init__(self, prior: Prior, history: History, size: int, rng: np.random.Generator) -> None:
+        self.prior, self.rng, self.step, self.length = prior, rng, 1.0, 3.0
+        untuned = jax.device_put(tuning.untuned(history))
+        self.target, centre = tuning.locate(prior, untuned, size, rng)
         points = [Point(centre, rng.standard_normal(history.logit.shape)) for _ in range(CHAINS)]
-        scale = tuning.conditional_scale(prior, target, points)
-        points = [Point(centre + scale @ rng.normal(0, 2, size), latent) for _, latent in points]
-        return cls(
-            prior, target, points, scale, 3 * (size + history.logit.size) ** -0.125, 3.0, rng
-        )
+        # The parameters move as `scale` @ momentum.
+        self.scale = self.narrow_scale = tuning.conditional_scale(prior, self.target, points)
+        self.points = [Point(centre + self.scale @ rng.normal(0, 2, size), z) for _, z in points]
+        self.path = np.empty((CHAINS, 0, size))
 
-    def run(self, iterations: int, adapt: bool) -> list[Block]:
-        jobs = zip(self.points, self.rng.spawn(CHAINS), strict=True)
-        blocks = parallel_map(lambda job: self._run_one(*job, iterations, adapt), jobs)
-        self.points = [block.visited[-1] for block in blocks]
-        self.step = float(np.exp(np.mean(np.log([block.step for block in blocks]))))
-        return blocks
+    def warm_up(self, iterations: int) -> None:
+        """Each chain adapts its own step as it goes."""
+        block = self._run(iterations, thinning=None)
+        self.step = float(gmean([run.step for run in block]))
 
-    def retune(self, blocks: list[Block], widen: bool) -> None:
-        draws = np.concatenate([block.parameters[len(block.parameters) // 3 :] for block in blocks])
-        target = tuning.recentre(self.prior, self.target, draws.mean(axis=0))
+    def retune(self, widen: bool) -> None:
+        """Move the coordinates to where the chains are."""
+        target = tuning.recentre(self.prior, self.target, self._recent().mean(axis=0))
         carry_over = partial(tuning.carry_over, self.prior, self.target, target)
-        visited = parallel_map(carry_over, [point for block in blocks for point in block.visited])
-        self.target, self.points = target, visited[1::2]
-        self.scale = tuning.conditional_scale(self.prior, target, visited)
+        self.target, self.points = target, parallel_map(carry_over, self.points)
+        self.scale = self.narrow_scale = tuning.conditional_scale(self.prior, target, self.points)
         if widen:
-            self.scale, stretch = tuning.widen(self.scale, draws)
-            self.length = 2.5 * min(stretch, 4)
+            self._widen()
+
+    def sample(self, iterations: int, thinning: int) -> Block:
+        """The tuning is fixed within the block. It then learns from it, less as the run grows."""
+        block = self._run(iterations, thinning)
+        self.step *= np.exp(np.mean([run.acceptance for run in block]) - ACCEPTANCE)
+        self._widen()
+        return block
+
+    def _recent(self) -> np.ndarray:
+        """[draws, parameters] from the later half of every chain."""
+        return np.concatenate(self.path[:, self.path.shape[1] // 2 :])
+
+    def _widen(self) -> None:
+        self.scale, stretch = tuning.widen(self.narrow_scale, self._recent())
+        self.length = 2.5 * min(stretch, 4)
+
+    def _run(self, iterations: int, thinning: int | None) -> Block:
+        jobs = zip(self.points, self.rng.spawn(CHAINS), strict=True)
+        ends = parallel_map(lambda job: self._run_one(*job, iterations, thinning), jobs)
+        self.points, block = [point for point, _ in ends], [run for _, run in ends]
+        self.path = np.concatenate([self.path, _parameters([block])], axis=1)
+        return block
 
     def _run_one(
-        self, point: Point, rng: np.random.Generator, iterations: int, adapt: bool
-    ) -> Block:
-        now, steps, path, draws, visited = (
-            evaluate(self.prior, self.target, point),
-            [self.step],
-            [],
-            [],
-            [],
-        )
-        means = np.zeros((2 * len(point.latent) - 1, point.latent.shape[1]))
+        self, point: Point, rng: np.random.Generator, iterations: int, thinning: int | None
+    ) -> tuple[Point, Run]:
+        now, steps = evaluate(self.prior, self.target, point), [self.step]
+        kernel = kernel_at(self.prior, self.target, self.scale, now)
+        most = MAX_WARM_UP_STEPS if thinning is None else MAX_STEPS
+        path, draws, chances = [], [], []
+        totals = np.zeros((2 * len(point.latent) - 1, point.latent.shape[1]), np.float32)
         for iteration in range(iterations):
             # Random steps and lengths avoid resonance, and free a chain that meets a steep wall.
             step = steps[-1] * rng.uniform(0.5, 1.25)
-            count = int(np.clip(round(self.length * rng.uniform(0.3, 1.0) / step), 1, MAX_STEPS))
-            now, acceptance = transition(self.prior, self.target, self.scale, now, step, count, rng)
+            count = int(np.clip(round(self.length * rng.uniform(0.3, 1.0) / step), 1, most))
+            now, chance = transition(kernel, now, step, count, rng)
             path.append(np.array(now.point.parameters))
-            if adapt:
+            chances.append(chance)
+            if thinning is None:
                 gain = 2 / (iteration + 3) ** 0.6
-                steps.append(steps[-1] * np.exp(gain * (acceptance - ACCEPTANCE)))
-            elif iteration % THINNING == 0:
+                steps.append(steps[-1] * np.exp(gain * (chance - ACCEPTANCE)))
+            elif iteration % thinning == 0:
                 draws.append(_kept(now.implied))
-                means += np.vstack([now.implied.error, now.implied.shocks])
-            if iteration in (iterations // 2, iterations - 1):
-                visited.append(jax.device_get(now.point))
-        settled = np.exp(np.mean(np.log(steps[len(steps) // 2 :])))
-        return Block(np.array(path), draws, means / max(len(draws), 1), visited, settled)
+                totals += np.vstack([now.implied.error, now.implied.shocks])
+        settled = float(gmean(steps[len(steps) // 2 :]))
+        return now.point, Run(np.array(path), draws, totals, float(np.mean(chances)), settled)
 
 
 def _kept(implied: Implied) -> Draw:
@@ -160,16 +172,15 @@ def _kept(implied: Implied) -> Draw:
     return Draw(jax.tree.map(np.array, implied.dynamics), latest)
 
 
-def _parameters(blocks: list[list[Block]]) -> np.ndarray:
-    return np.concatenate([[chain.parameters for chain in block] for block in blocks], axis=1)
+def _parameters(blocks: list[Block]) -> np.ndarray:
+    return np.concatenate([[run.parameters for run in block] for block in blocks], axis=1)
 
 
-def _collect(blocks: list[list[Block]], years: int, mixing: Mixing) -> Samples:
-    by_chain = [
-        [draw for block in chain for draw in block.draws] for chain in zip(*blocks, strict=True)
-    ]
-    kept = np.linspace(0, len(by_chain[0]) - 1, BLOCK).astype(int)
+def _collect(blocks: list[Block], years: int, mixing: Mixing) -> Samples:
+    by_chain = [[draw for run in runs for draw in run.draws] for runs in zip(*blocks, strict=True)]
+    kept = np.linspace(0, len(by_chain[0]) - 1, KEPT).astype(int)
     chosen = [draws[at] for draws in by_chain for at in kept]
     draws = jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
-    means = np.mean([chain.means for block in blocks for chain in block], axis=0)
+    totals = sum(run.totals.astype(float) for block in blocks for run in block)
+    means = np.asarray(totals) / (CHAINS * len(by_chain[0]))
     return Samples(draws, means[:years], means[years:], mixing)

@@ -9,7 +9,7 @@ import numpy as np
 
 from spatial_dtr import search
 from spatial_dtr.allocation.program import Program
-from spatial_dtr.compute import Array, compiled, double_precision, parallel_map, single_precision
+from spatial_dtr.compute import Array, compiled, double_precision, single_precision
 from spatial_dtr.jobs import run_jobs
 from spatial_dtr.progress import Progress, silent
 from spatial_dtr.spatial.draws import LEARNING_DRAWS, Draws, Single
@@ -26,6 +26,7 @@ SMOOTHING_UNIT = 1e-3
 WEIGHT_BOUNDS = {"linear": 1.0, "quadratic": 4.0}
 # Noise averages out over zones, so larger countries need fewer rollouts for the same error.
 ZONE_ROLLOUTS, LEAST_PAIRS, FEWEST_PAIRS = 16_000, 16, 2
+PAIRS_A_REGISTER = 4  # a batch that fills whole vector registers is the faster for it
 REPEAT_STAGE = "Repeating it over the posterior"
 REPEAT_EVALUATIONS = 15
 
@@ -33,7 +34,8 @@ REPEAT_EVALUATIONS = 15
 def search_pairs(zones: int) -> int:
     """How many mirrored pairs of futures one value in the search is averaged over."""
     least = np.clip(ZONE_ROLLOUTS // zones, FEWEST_PAIRS, LEAST_PAIRS)
-    return int(np.clip(ZONE_ROLLOUTS // (2 * zones), least, LEARNING_DRAWS))
+    pairs = int(np.clip(ZONE_ROLLOUTS // (2 * zones), least, LEARNING_DRAWS))
+    return pairs if pairs == FEWEST_PAIRS else pairs + -pairs % PAIRS_A_REGISTER
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,10 @@ class ScoreSearch:
     ) -> ScorePolicy:
         objective, even = self.objective(worlds), self._gentle(0 * self.template.score.weights)
         progress(search.STAGE, 0, 1)
-        if effort.gradient_starts:  # compile both at once
-            parallel_map(lambda call: call(even), [objective.value_and_gradient, objective.value])
+        if effort.gradient_starts:  # a few needless gradients cost less than a second compilation
+            both = objective.value_and_gradient
+            objective = objective._replace(value=lambda parameters: both(parameters)[0])
+        objective.value(even)  # before the threads, which would each trace it
         highest_first = self._gentle(
             [feature == ("prevalence",) for feature in self.template.score.features]
         )

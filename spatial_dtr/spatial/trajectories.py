@@ -1,7 +1,8 @@
-"""Hamiltonian trajectories, in the one program of a fit that is compiled.
+"""Hamiltonian trajectories, the only part of a fit that is compiled.
 
-The integrator has three stages (Blanes, Casas and Sanz-Serna, 2014). On a nearly normal posterior
-it needs fewer gradients than the leapfrog, and gains more as the zones grow.
+The integrator has three stages, from the family of Blanes, Casas and Sanz-Serna (2014). The latent
+values are nearly standard normal, so the member is chosen for steps of about 1. Up to 1.8, each
+value adds under 1e-6 to the expected error in energy, so the step need not shrink as zones grow.
 """
 
 from functools import partial
@@ -11,13 +12,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from spatial_dtr.compute import Array, compiled
+from spatial_dtr.compute import Array, compiled, single_precision
 from spatial_dtr.spatial.posterior import Implied, Point, Target, energy
 from spatial_dtr.spatial.priors import Prior
 
-_KICK, _DRIFT = 0.11888010966548, 0.29619504261126
+_KICK = 0.112
+_DRIFT = (1 - 2 * _KICK) / (4 - 12 * _KICK)  # which gives the longest stable step
 DRIFTS = _DRIFT, 1 - 2 * _DRIFT, _DRIFT
 KICKS = 0.5 - _KICK, 0.5 - _KICK, 2 * _KICK  # the last of a step joins the first of the next
+# From this many zone-years, 32-bit gradients repay their own compilation, if noise dwarfs rounding.
+ROUGH_CELLS, ROUGH_NOISE = 30_000, 1e-3
 
 
 class Visit(NamedTuple):
@@ -27,40 +31,57 @@ class Visit(NamedTuple):
     point: Point
 
 
+class Kernel(NamedTuple):
+    """What stays the same from one trajectory to the next."""
+
+    prior: Prior
+    target: Target
+    scale: np.ndarray  # the parameters move as `scale` @ momentum; the latent values are standard
+    rough: Target | None  # `target` in 32 bits, for all but the ends of a trajectory
+
+
+def kernel_at(prior: Prior, target: Target, scale: np.ndarray, visit: Visit) -> Kernel:
+    large = visit.point.latent.size >= ROUGH_CELLS
+    rough = large and float(visit.implied.dynamics.noise) >= ROUGH_NOISE
+    return Kernel(prior, target, scale, single_precision(target) if rough else None)
+
+
 def evaluate(prior: Prior, target: Target, point: Point) -> Visit:
     """The energy, its gradient and what `point` implies: a trajectory that goes nowhere."""
     still = np.eye(len(point.parameters))
-    return _travel(prior, target, still, point, point, np.array([0.0, 1]))[0]
+    return _travel(prior, target, still, point, point, np.array([0.0, 0, 1, 1]))[0]
 
 
 def transition(
-    prior: Prior,
-    target: Target,
-    scale: np.ndarray,
-    start: Visit,
-    step: float,
-    steps: int,
-    rng: np.random.Generator,
+    kernel: Kernel, start: Visit, step: float, steps: int, rng: np.random.Generator
 ) -> tuple[Visit, float]:
     """The next visit, and the chance that it had of being a new one.
 
-    The parameters move as `scale` @ momentum. The latent values are already standardised.
+    Rough gradients do not move the posterior: the path stays reversible, and is judged in 64 bits.
     """
-    momentum = Point(*(rng.standard_normal(part.shape) for part in start.point))
+    prior, target, scale, rough = kernel
+    point, momentum = start.point, Point(*(rng.standard_normal(part.shape) for part in start.point))
     before = float(start.energy) + _kinetic(momentum)
-    pushed = _kick(momentum, jax.device_get(start.gradient), scale, _KICK * step)
-    end, kinetic = _travel(prior, target, scale, start.point, pushed, np.array([step, 3 * steps]))
-    gain = np.nan_to_num(before - float(end.energy) - float(kinetic), nan=-np.inf, posinf=-np.inf)
-    chance = float(np.exp(min(gain, 0)))
+    momentum = _kick(momentum, jax.device_get(start.gradient), scale, _KICK * step)
+    done, stages = 0, 3 * steps
+    if rough is not None:
+        done, inputs = stages - 1, single_precision((scale, point, momentum))
+        with jax.enable_x64(False):
+            near, momentum = _travel(prior, rough, *inputs, np.array([step, 0, done, stages]))
+        point, momentum = jax.tree.map(partial(np.array, dtype=float), (near.point, momentum))
+    course = np.array([step, done, stages, stages])
+    end, momentum = _travel(prior, target, scale, point, momentum, course)
+    gain = before - float(end.energy) - _kinetic(momentum)
+    chance = float(np.exp(min(np.nan_to_num(gain, nan=-np.inf, posinf=-np.inf), 0)))
     return end if rng.random() < chance else start, chance
 
 
 @partial(compiled, static_argnums=0)
 def _travel(
-    prior: Prior, target: Target, scale: Array, start: Point, momentum: Point, length: Array
-) -> tuple[Visit, Array]:
-    """`length` is the step and the number of stages. Also returns the last kinetic energy."""
-    step, stages = length[0], length[1].astype(int)
+    prior: Prior, target: Target, scale: Array, start: Point, momentum: Point, course: Array
+) -> tuple[Visit, Point]:
+    """`course` is the step, the stages to start and to stop at, and the stages in all."""
+    step, (first, stop, stages) = course[0], course[1:].astype(int)
 
     def stage(number: Array, carried: tuple[Visit, Point]) -> tuple[Visit, Point]:
         (parameters, latent), speed = carried[0].point, carried[1]
@@ -75,10 +96,7 @@ def _travel(
         return Visit(value, gradient, implied, point), _kick(speed, gradient, scale, kick)
 
     value, implied = jax.tree.map(jnp.zeros_like, energy.eval_shape(prior, target, start))
-    end, speed = jax.lax.fori_loop(
-        0, stages, stage, (Visit(value, start, implied, start), momentum)
-    )
-    return end, _kinetic(speed)
+    return jax.lax.fori_loop(first, stop, stage, (Visit(value, start, implied, start), momentum))
 
 
 def _kick(momentum: Point, gradient: Point, scale: Array, length: Array | float) -> Point:
@@ -88,5 +106,5 @@ def _kick(momentum: Point, gradient: Point, scale: Array, length: Array | float)
     )
 
 
-def _kinetic(momentum: Point) -> Array:
-    return ((momentum.parameters**2).sum() + (momentum.latent**2).sum()) / 2
+def _kinetic(momentum: Point) -> float:
+    return sum(float(np.vdot(part, part)) for part in momentum) / 2

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, cg
 
 from spatial_dtr.compute import parallel_map
-from spatial_dtr.spatial.latent import Anchor, Modes, anchor_for, modes_for
+from spatial_dtr.spatial.latent import Anchor, anchor_for, modes_for, plain_modes
 from spatial_dtr.spatial.likelihood import History
 from spatial_dtr.spatial.posterior import Point, Target
 from spatial_dtr.spatial.priors import Prior
@@ -20,10 +20,7 @@ LEAST_CURVATURE = 0.5
 
 
 def untuned(history: History) -> Target:
-    ones = np.ones_like(history.logit)
-    units = np.eye(len(ones))
-    modes = Modes(units[..., None] * ones, ones, ones, 0 * ones, units, np.zeros(len(ones)))
-    return Target(history, modes, Anchor(0 * ones, 0 * ones, 0 * ones))
+    return Target(history, plain_modes(history), Anchor(*np.zeros((3, *history.logit.shape))))
 
 
 def locate(

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from spatial_dtr.allocation.neighbours import Neighbours
-from spatial_dtr.compute import Array, single_precision
+from spatial_dtr.compute import Array, parallel_map, single_precision
 from spatial_dtr.spatial.dynamics import Dynamics, State
 from spatial_dtr.spatial.history import first_level, standard_covariates
 from spatial_dtr.spatial.likelihood import Latest
@@ -52,7 +52,8 @@ class Futures:
         mirrored: bool = False,
     ) -> Worlds:
         """`repeats` futures for each of `draws`. If `mirrored`, each again with opposite noise."""
-        noise = np.concatenate([self._noise(draw, repeats, rng) for draw in draws], axis=2)
+        jobs = zip(draws, rng.spawn(len(draws)), strict=True)
+        noise = np.concatenate(parallel_map(lambda job: self._noise(*job, repeats), jobs), axis=2)
         chosen = np.repeat(draws, repeats)
         if mirrored:
             noise, chosen = np.concatenate([noise, -noise], axis=2), np.tile(chosen, 2)
@@ -70,7 +71,7 @@ class Futures:
             Worlds(dynamics, state, self.covariates, shocks, noise[1], self.graph)
         )
 
-    def _noise(self, draw: int, repeats: int, rng: np.random.Generator) -> np.ndarray:
+    def _noise(self, draw: int, rng: np.random.Generator, repeats: int) -> np.ndarray:
         """[2, years, repeats, zones]: shocks, then reporting errors."""
         dynamics = jax.tree.map(lambda leaf: leaf[draw], self.dynamics)
         shocks = draw_shocks(dynamics, self.field, self.level, (self.horizon + 1, repeats), rng)

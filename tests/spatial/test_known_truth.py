@@ -105,7 +105,7 @@ def test_slow_chains_run_longer_and_are_refused_if_that_is_not_enough(monkeypatc
 
     def shorten(step):
         monkeypatch.setattr(
-            sampler, "transition", lambda *given: transition(*given[:4], step, 1, given[-1])
+            sampler, "transition", lambda *given: transition(*given[:2], step, 1, given[-1])
         )
 
     shorten(0.6)
