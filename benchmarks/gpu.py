@@ -15,6 +15,7 @@ import time
 import spatial_dtr
 
 JOBS = ["plan:520", "plan:5000", "recall:2500", "rule:2500"]
+FIND_GPU = "import jax, torch; jax.devices('gpu'); torch.cuda.init()"
 NO_GPU = {"JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -69,5 +70,7 @@ if __name__ == "__main__":
     parser.add_argument("jobs", nargs="*", default=JOBS)
     parser.add_argument("--here", action="store_true", help="one run, on the default device")
     arguments = parser.parse_args()
+    if not arguments.here and subprocess.call([sys.executable, "-c", FIND_GPU]):
+        sys.exit("JAX and torch must both find a GPU.")
     for job in arguments.jobs:
         (run_here if arguments.here else compare)(job)

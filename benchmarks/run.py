@@ -35,25 +35,28 @@ def time_function(name):
     for _ in range(2):
         started = time.perf_counter()
         WORKLOADS[name].function()
-        seconds.append(round(time.perf_counter() - started, 1))
+        seconds.append(round(time.perf_counter() - started, 2))
     print(json.dumps([*seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20]))
 
 
 def measure(name, modes):
-    workload, cells = WORKLOADS[name], []
+    """A line of text, and the first command's time and memory."""
+    workload, cells, results = WORKLOADS[name], [], [None]
     with TemporaryDirectory() as cache:
         os.environ["SPATIAL_DTR_CACHE"] = cache
         for mode in (mode for mode in MODES[:2] if mode in modes):
             result = run_command(*workload.command.split(), quiet=True)
+            results.insert(-1, result)
             cells.append(f"{mode} {result['seconds']} s, {result['GB']} GB")
         if "python" in modes:
             output = subprocess.check_output([sys.executable, SCRIPT, "--function", name])
             cells.append("Python cold {} s, warm {} s, {:.2f} GB".format(*json.loads(output)))
-    return "; ".join([*cells, workload.quality()])
+    return "; ".join([*cells, workload.quality()]), results[0]
 
 
 def time_everything(arguments):
     print(f"--help: {run_command('--help')['seconds']} s", flush=True)
+    earlier = {}
     for size in arguments.sizes:
         with TemporaryDirectory() as scratch:
             os.chdir(scratch)
@@ -66,7 +69,13 @@ def time_everything(arguments):
                     child = Process(target=inputs, args=(SIZES[size], arguments.seed))
                     child.start()
                     child.join()
-                print(f"{name}, {size}: {measure(name, arguments.modes)}", flush=True)
+                line, cost = measure(name, arguments.modes)
+                if cost and name in earlier:
+                    smaller, before = earlier[name]
+                    time_ratio, memory_ratio = (cost[key] / before[key] for key in cost)
+                    line += f"; over {smaller}: time {time_ratio:.1f}, memory {memory_ratio:.1f}"
+                earlier[name] = size, cost
+                print(f"{name}, {size}: {line}", flush=True)
             os.chdir(HOME)
 
 

@@ -9,6 +9,7 @@ from typing import ParamSpec, TypeVar
 
 import jax
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,6 +33,17 @@ def double_precision(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
         with jax.enable_x64(), jax.default_matmul_precision("highest"):
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def with_serial_blas(function: Callable[P, R]) -> Callable[P, R]:
+    """For work that has its own threads. Those of BLAS would only spin, and take the cores."""
+
+    @wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+        with threadpool_limits(1, "blas"):
             return function(*args, **kwargs)
 
     return wrapped

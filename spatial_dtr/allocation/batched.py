@@ -1,7 +1,7 @@
 """Solve many programs at once in JAX, with gradients. This is the solver inside the search.
 
 Accelerated projected gradient with a diagonal metric. The gradient is implicit, by conjugate
-gradients on the zones that are between their bounds. Inside, arrays are [zones, batch].
+gradients on the zones that are between their bounds.
 """
 
 from functools import partial
@@ -21,7 +21,7 @@ MAX_PRICE_STEPS = 100
 
 class Solution(NamedTuple):
     coverage: Array  # [batch, zones]
-    price: Array  # [batch] the budget's multiplier, in units of priority
+    price: Array  # [batch, 1] the budget's multiplier, in units of priority
     converged: Array  # whether every program met the tolerance
 
 
@@ -36,7 +36,7 @@ class _Iterate(NamedTuple):
 
 def cold_start(program: Program, batch: int) -> Solution:
     even = jnp.full((batch, len(program.people)), program.budget, program.people.dtype)
-    return Solution(even, jnp.ones_like(even[:, 0]), jnp.array(True))
+    return Solution(even, jnp.ones_like(even[:, :1]), jnp.array(True))
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(3,))
@@ -47,7 +47,7 @@ def solve(
 
     With negative smoothing each iteration is the convex-concave step of the exact solver.
     """
-    reward, curvature = terms.reward.T, terms.curvature.T
+    reward, curvature = terms.reward, terms.curvature
     metric = _metric(program, terms)
     step = 1 / metric
     convex = terms.smoothing >= 0
@@ -63,34 +63,34 @@ def solve(
         gap = _sum(metric * move**2) * jnp.where(
             convex, (2 + now.steps / 4) ** 2, 1 / tolerance**0.5
         )
-        worth = (jnp.abs(price) * program.budget + RIDGE) * len(coverage)
+        worth = (jnp.abs(price) * program.budget + RIDGE) * len(program.people)
         done = now.done | (spent & (gap <= tolerance * worth))
         ahead = coverage + jnp.maximum(age - 1, 0) / (age + 2) * progress
         return _Iterate(coverage, ahead, price, age, now.steps + 1, done)
 
-    first = jnp.where(convex, start.coverage.T, program.budget)
+    first = jnp.where(convex, start.coverage, program.budget)
     zero = jnp.zeros_like(start.price)
     end = jax.lax.while_loop(
         lambda now: ~now.done.all() & (now.steps < MAX_ITERATIONS),
         advance,
-        _Iterate(first, first, start.price, zero, zero[0], zero > 0),
+        _Iterate(first, first, start.price, zero, zero[0, 0], zero > 0),
     )
-    return Solution(end.coverage.T, end.price, jnp.all(end.done))
+    return Solution(end.coverage, end.price, jnp.all(end.done))
 
 
 def _metric(program: Program, terms: Terms) -> Array:
     """A diagonal that bounds the Hessian from above."""
-    return terms.curvature.T + 4 * jnp.maximum(terms.smoothing, 0) * program.graph.degree[:, None]
+    return terms.curvature + 4 * jnp.maximum(terms.smoothing, 0) * program.graph.degree
 
 
 def _hessian_times(
-    program: Program, curvature: Array, smoothing: Array | float, columns: Array
+    program: Program, curvature: Array, smoothing: Array | float, rows: Array
 ) -> Array:
-    return curvature * columns + 2 * smoothing * program.graph.laplacian(columns)
+    return curvature * rows + 2 * smoothing * program.graph.laplacian(rows)
 
 
-def _sum(columns: Array) -> Array:
-    return jnp.sum(columns, axis=0)
+def _sum(rows: Array) -> Array:
+    return jnp.sum(rows, axis=1, keepdims=True)
 
 
 class _Bracket(NamedTuple):
@@ -110,9 +110,7 @@ def _project(
 
     The unknown is the change in price, which 32 bits resolve far more finely than the price.
     """
-    people, floor, cap = (
-        values[:, None] for values in (program.people, program.floor, program.cap)
-    )
+    people, floor, cap = program.people, program.floor, program.cap
     response = people * step
     at_old_price = wanted - price * response
     precision = max(0.1 * tolerance, 4 * jnp.finfo(price.dtype).eps)
@@ -136,7 +134,7 @@ def _project(
 
     zero, no = jnp.zeros_like(price), jnp.zeros_like(price, bool)
     first = _Bracket(
-        zero, zero - jnp.inf, zero + jnp.inf, jnp.abs(price) / 4 + RIDGE, no, no, zero[0]
+        zero, zero - jnp.inf, zero + jnp.inf, jnp.abs(price) / 4 + RIDGE, no, no, zero[0, 0]
     )
     end = jax.lax.while_loop(
         lambda now: ~now.stuck.all() & (now.steps < MAX_PRICE_STEPS), improve, first
@@ -153,29 +151,29 @@ def _forward(
 
 def _backward(tolerance: float, saved: tuple, cotangent: Solution) -> tuple[None, Terms, None]:
     program, terms, coverage = saved
-    coverage, curvature = coverage.T, terms.curvature.T
-    free = (coverage > program.floor[:, None]) & (coverage < program.cap[:, None])
+    curvature = terms.curvature
+    free = (coverage > program.floor) & (coverage < program.cap)
     scale = free * jax.lax.rsqrt(_metric(program, terms))
-    normal = scale * program.people[:, None]
+    normal = scale * program.people
     normal *= jax.lax.rsqrt(_sum(normal**2) + 1e-30)
 
-    def within_budget(columns: Array) -> Array:
-        return columns - normal * _sum(normal * columns)
+    def within_budget(rows: Array) -> Array:
+        return rows - normal * _sum(normal * rows)
 
-    def reduced_hessian(columns: Array) -> Array:
-        inside = within_budget(columns)
+    def reduced_hessian(rows: Array) -> Array:
+        inside = within_budget(rows)
         product = scale * _hessian_times(program, curvature, terms.smoothing, scale * inside)
         # The identity across the budget keeps rounding errors from growing there.
-        return within_budget(product) + columns - inside
+        return within_budget(product) + rows - inside
 
-    wanted = scale * cotangent.coverage.T
+    wanted = scale * cotangent.coverage
     size = jnp.abs(wanted).max() + 1e-30
     found, _ = cg(
         reduced_hessian, within_budget(wanted / size), tol=tolerance**0.5, maxiter=MAX_ITERATIONS
     )
     adjoint = size * scale * within_budget(found)
     by_smoothing = -2 * jnp.sum(adjoint * program.graph.laplacian(coverage))
-    return None, Terms(adjoint.T, -(adjoint * coverage).T, by_smoothing), None
+    return None, Terms(adjoint, -(adjoint * coverage), by_smoothing), None
 
 
 solve.defvjp(_forward, _backward)

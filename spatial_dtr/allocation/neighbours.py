@@ -43,9 +43,8 @@ class Neighbours(NamedTuple):
         """The mean over neighbours. An island stands in for its own neighbours."""
         return (self.total(values) + (self.degree == 0) * values) * (1 / self.diagonal)
 
-    def laplacian(self, columns: Array) -> jax.Array:
-        """(M - G) @ `columns`, which is [zones, batch]: the layout that needs no transposing."""
-        return self.degree[:, None] * columns - _symmetric_product(self, columns)
+    def laplacian(self, values: Array) -> jax.Array:
+        return self.degree * values - self.total(values)
 
 
 def _product(graph: Neighbours, columns: Array) -> jax.Array:

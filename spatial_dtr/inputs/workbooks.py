@@ -3,17 +3,22 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from spatial_dtr.errors import InputError, some
 from spatial_dtr.phrases import phrase
+
+# Scripts save formulas without results. Read as empty, they would pass for missing values.
+UNCALCULATED = "a formula with no saved result"
 
 
 def sheet_rows(
@@ -21,20 +26,29 @@ def sheet_rows(
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Number and yield the rows of the named sheet, or of the first that holds a table."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not used
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheet = _choose_sheet(book, source, name, notes)
+        sheet = _choose_sheet(_open(data, values=True), source, name, notes)
+        formulas = cache(lambda: _formulas(_open(data, values=False)[sheet.title]))
         for line, cells in enumerate(sheet.iter_rows(), start=1):
-            yield line, tuple(map(_cell_text, cells))
+            yield line, tuple(_cell_text(cell, formulas) for cell in cells)
     except (BadZipFile, KeyError, OSError, ParseError) as error:
         raise InputError(
             f"{source} is not a readable workbook. Save it again as .xlsx, without a password."
         ) from error
 
 
-def _choose_sheet(book: Any, source: str, name: str | None, notes: list[str]) -> Any:
+def _open(data: bytes, values: bool) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # about styles, which are not used
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=values)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs record a wrong size
+    return book
+
+
+def _formulas(sheet: Any) -> set[str]:
+    return {cell.coordinate for row in sheet.iter_rows() for cell in row if cell.data_type == "f"}
+
+
+def _choose_sheet(book: Any, source: str, name: str | None, notes: list[str]) -> Any:
     if name is not None:
         if name not in book.sheetnames:
             raise InputError(
@@ -60,10 +74,12 @@ def _holds_table(sheet: Any) -> bool:
     return sheet.sheet_state == "visible" and wide_rows > 1
 
 
-def _cell_text(cell: Any) -> str:
+def _cell_text(cell: Any, formulas: Callable[[], set[str]]) -> str:
     value = cell.value
     if value is None:
-        return ""
+        # A formula whose result is empty text has the type "str".
+        blank = cell is EMPTY_CELL or cell.data_type != "n" or cell.coordinate not in formulas()
+        return "" if blank else UNCALCULATED
     if isinstance(value, datetime):
         return value.isoformat(sep=" ").removesuffix(" 00:00:00")
     if type(value) in (int, float):

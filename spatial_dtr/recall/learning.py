@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.compute import parallel_map
+from spatial_dtr.compute import parallel_map, with_serial_blas
 from spatial_dtr.errors import InputError
 from spatial_dtr.evaluation import INTERVAL, Evaluation
 from spatial_dtr.jobs import run_jobs
@@ -30,6 +30,7 @@ COHORTS, JUDGING_DRAWS, FRONTIER_POINTS = 16, 100, 6
 JUDGING_COHORTS, REPEAT_COHORTS = 3, 40
 
 
+@with_serial_blas
 def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options: Any) -> Recall:
     """Fit the mixture, and learn a risk score that says who should come back sooner.
 

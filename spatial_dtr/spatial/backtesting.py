@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from spatial_dtr.compute import with_serial_blas
 from spatial_dtr.errors import InputError
 from spatial_dtr.evaluation import INTERVAL
 from spatial_dtr.jobs import run_jobs
@@ -83,6 +84,7 @@ class Backtest:
         )
 
 
+@with_serial_blas
 def backtest(
     panel: pd.DataFrame,
     zones: pd.DataFrame | None = None,

@@ -1,6 +1,7 @@
 """Optimise every zone's coverage in every year directly, by projected gradient."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import numpy as np
@@ -29,7 +30,9 @@ def best_schedule(
     even_value = float(_move(worlds, narrow, even)[1])
     found = parallel_map(lambda start: _descend(worlds, narrow, start, even_value), [even, *starts])
     _, schedule = min(found, key=lambda result: result[0])
-    return SchedulePolicy(setting, np.array([exact.nearest(program, year) for year in schedule]))
+    return SchedulePolicy(
+        setting, np.array(parallel_map(partial(exact.nearest, program), schedule))
+    )
 
 
 def _descend(

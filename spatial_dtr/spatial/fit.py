@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from spatial_dtr.compute import with_serial_blas
 from spatial_dtr.errors import InputError
 from spatial_dtr.mixing import Mixing
 from spatial_dtr.progress import Progress, silent
@@ -113,6 +114,7 @@ class Fit:
             xr.DataTree.from_dict(groups).to_netcdf(staged, engine="h5netcdf", encoding=encoding)
 
 
+@with_serial_blas
 def fit_model(
     panel: Panel,
     model: Model = "extended",

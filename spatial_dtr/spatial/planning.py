@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr import search
-from spatial_dtr.compute import meanwhile
+from spatial_dtr.compute import meanwhile, with_serial_blas
 from spatial_dtr.jobs import require_cluster
 from spatial_dtr.progress import Progress, silent
-from spatial_dtr.spatial import reasons
 from spatial_dtr.spatial.assembly import assemble
 from spatial_dtr.spatial.direct import best_schedule
 from spatial_dtr.spatial.draws import Draws
@@ -25,6 +24,7 @@ from spatial_dtr.spatial.studies.searching import solve
 from spatial_dtr.spatial.studies.task import Task
 
 
+@with_serial_blas
 def plan(
     panel: pd.DataFrame,
     zones: pd.DataFrame | None = None,
@@ -83,7 +83,9 @@ def _year_by_year(
     few = draws.futures.draw(draws.learning[: search_pairs(len(panel.ids))], rng, mirrored=True)
     with meanwhile(lambda: (draws.many, draws.net_effect)):  # compiling leaves a core free
         score = searcher.learn(few, search.EFFORTS[options.search], rng, progress)
-    repeats = searcher.repeat_for_draws(score, draws, options.weight_draws, progress, scheduler)
+    repeats, chance = searcher.repeat_for_draws(
+        score, draws, options.weight_draws, progress, scheduler
+    )
 
     progress("Optimising each zone directly", 0, 1)
     direct = best_schedule(
@@ -96,7 +98,6 @@ def _year_by_year(
         "direct": direct,
         **baselines(setting, panel),
     }
-    chance = reasons.chance_funded(panel, repeats) if repeats else None
     return assemble(
         policies, options.policy, repeats, chance, panel, draws, options, started, progress
     )

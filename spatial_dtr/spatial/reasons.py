@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from spatial_dtr.compute import parallel_map
 from spatial_dtr.evaluation import INTERVAL
 from spatial_dtr.products import label
 from spatial_dtr.spatial import effects
@@ -62,13 +61,6 @@ def by_zone(
         columns[CONTRIBUTION_PREFIX + label(feature)] = values
     known = {name: values for name, values in columns.items() if values is not None}
     return pd.DataFrame(known, panel.ids.rename("zone_id"))
-
-
-def chance_funded(panel: Panel, repeats: list[ScorePolicy]) -> np.ndarray:
-    """Funded means lifted more than halfway from the floor to the budget's mean coverage."""
-    limits = repeats[0].setting.limits
-    threshold = (limits.floor + limits.budget) / 2 + 1e-9
-    return np.mean(parallel_map(lambda policy: policy.allocate(panel) > threshold, repeats), axis=0)
 
 
 def _unit_length(policy: ScorePolicy) -> np.ndarray:

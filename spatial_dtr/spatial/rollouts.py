@@ -61,7 +61,7 @@ def _warm_start(program: Program, score: Score, start: Seen, batch: int) -> batc
     score = jax.lax.stop_gradient(score)
     terms = program.terms(score.priority(program, start.first_year()), score.smoothing)
     coverage, price, converged = batched.solve(program, terms, batched.cold_start(program, 1))
-    return batched.Solution(coverage.repeat(batch, axis=0), price.repeat(batch), converged)
+    return batched.Solution(coverage.repeat(batch, axis=0), price.repeat(batch, axis=0), converged)
 
 
 def mean_prevalence(program: Program, logit: Array) -> Array:

@@ -47,18 +47,17 @@ class ScoreSearch:
     smoothing_range: tuple[float, float] = SMOOTHING_RANGE
 
     def objective(self, worlds: Worlds) -> search.Objective:
-        setting, score = self.template.setting, self.template.score
-        fixed = single_precision(
-            (setting.program, score, setting.seen(self.panel, len(worlds.shocks)))
-        )
+        fixed = self._fixed(worlds)
 
         @double_precision
         def value(parameters: np.ndarray) -> float:
-            return float(_value(parameters.astype(np.float32), worlds, *fixed))
+            return float(_value(parameters.astype(np.float32), worlds, *fixed)[0])
 
         @double_precision
         def value_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            result, gradient = _value_and_gradient(parameters.astype(np.float32), worlds, *fixed)
+            (result, _), gradient = _value_and_gradient(
+                parameters.astype(np.float32), worlds, *fixed
+            )
             return float(result), np.nan_to_num(np.asarray(gradient, float), posinf=0, neginf=0)
 
         return search.Objective(value, value_and_gradient, *self.bounds)
@@ -91,16 +90,31 @@ class ScoreSearch:
 
     def repeat_for_draws(
         self, best: ScorePolicy, draws: Draws, count: int, progress: Progress, scheduler: str | None
-    ) -> list[ScorePolicy]:
-        """The best score if each of `count` posterior draws were the truth."""
+    ) -> tuple[list[ScorePolicy], np.ndarray | None]:
+        """The best score if each of `count` posterior draws were the truth.
+
+        Also the share of them that lift each zone over halfway from the floor to the budget's mean.
+        """
         # A sharp allocation has almost no gradient, so each search starts from a gentler one.
         repeat = partial(self._repeat, self._gentle(np.asarray(best.score.weights) / 4), draws)
         found = run_jobs(repeat, draws.singly(count), REPEAT_STAGE, progress, scheduler)
-        return list(map(self.policy, found))
+        limits = self.template.setting.limits
+        funded = [coverage > (limits.floor + limits.budget) / 2 + 1e-6 for _, coverage in found]
+        return [self.policy(each) for each, _ in found], np.mean(funded, axis=0) if found else None
 
-    def _repeat(self, start: np.ndarray, draws: Draws, job: Single) -> np.ndarray:
+    def _repeat(self, start: np.ndarray, draws: Draws, job: Single) -> tuple[np.ndarray, ...]:
         worlds = draws.of_single(job, search_pairs(len(self.panel.ids)))
-        return search.refine(self.objective(worlds), start, REPEAT_EVALUATIONS).parameters
+        best = search.refine(self.objective(worlds), start, REPEAT_EVALUATIONS).parameters
+        (_, coverage), _ = _value_and_gradient(
+            best.astype(np.float32), worlds, *self._fixed(worlds)
+        )
+        return best, np.asarray(coverage)
+
+    def _fixed(self, worlds: Worlds) -> tuple[Program, Score, Seen]:
+        setting, years = self.template.setting, len(worlds.shocks)
+        return single_precision(
+            (setting.program, self.template.score, setting.seen(self.panel, years))
+        )
 
     def policy(self, parameters: np.ndarray) -> ScorePolicy:
         smoothing = np.clip(SMOOTHING_UNIT * np.sinh(parameters[-1]), *self.smoothing_range)
@@ -112,12 +126,14 @@ class ScoreSearch:
 
 def _outcome(
     parameters: Array, worlds: Worlds, program: Program, score: Score, start: Seen
-) -> Array:
+) -> tuple[Array, Array]:
+    """The value, and the first year's coverage."""
     score = replace(
         score, weights=parameters[:-1], smoothing=SMOOTHING_UNIT * jnp.sinh(parameters[-1])
     )
-    return mean_prevalence(program, follow_score(worlds, program, score, start).logit)
+    rollouts = follow_score(worlds, program, score, start)
+    return mean_prevalence(program, rollouts.logit), rollouts.coverage[0, 0]
 
 
 _value = compiled(_outcome)
-_value_and_gradient = compiled(jax.value_and_grad(_outcome))
+_value_and_gradient = compiled(jax.value_and_grad(_outcome, has_aux=True))

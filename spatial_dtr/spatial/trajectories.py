@@ -37,7 +37,7 @@ class Kernel(NamedTuple):
     prior: Prior
     target: Target
     scale: np.ndarray  # the parameters move as `scale` @ momentum; the latent values are standard
-    rough: Target | None  # `target` in 32 bits, for all but the ends of a trajectory
+    rough: Target | None  # `target` in 32 bits, for the gradients
 
 
 def kernel_at(prior: Prior, target: Target, scale: np.ndarray, visit: Visit) -> Kernel:
@@ -49,39 +49,45 @@ def kernel_at(prior: Prior, target: Target, scale: np.ndarray, visit: Visit) -> 
 def evaluate(prior: Prior, target: Target, point: Point) -> Visit:
     """The energy, its gradient and what `point` implies: a trajectory that goes nowhere."""
     still = np.eye(len(point.parameters))
-    return _travel(prior, target, still, point, point, np.array([0.0, 0, 1, 1]))[0]
+    return _travel(prior, target, still, point, point, np.array([0.0, 1]))[0]
 
 
 def transition(
     kernel: Kernel, start: Visit, step: float, steps: int, rng: np.random.Generator
 ) -> tuple[Visit, float]:
-    """The next visit, and the chance that it had of being a new one.
-
-    Rough gradients do not move the posterior: the path stays reversible, and is judged in 64 bits.
-    """
-    prior, target, scale, rough = kernel
-    point, momentum = start.point, Point(*(rng.standard_normal(part.shape) for part in start.point))
+    """The next visit, and the chance that it had of being a new one."""
+    momentum = Point(*(rng.standard_normal(part.shape) for part in start.point))
     before = float(start.energy) + _kinetic(momentum)
-    momentum = _kick(momentum, jax.device_get(start.gradient), scale, _KICK * step)
-    done, stages = 0, 3 * steps
-    if rough is not None:
-        done, inputs = stages - 1, single_precision((scale, point, momentum))
-        with jax.enable_x64(False):
-            near, momentum = _travel(prior, rough, *inputs, np.array([step, 0, done, stages]))
-        point, momentum = jax.tree.map(partial(np.array, dtype=float), (near.point, momentum))
-    course = np.array([step, done, stages, stages])
-    end, momentum = _travel(prior, target, scale, point, momentum, course)
+    pushed = _kick(momentum, jax.device_get(start.gradient), kernel.scale, _KICK * step)
+    inputs = kernel.scale, start.point, pushed, np.array([step, 3 * steps])
+    if kernel.rough is None:
+        end, momentum = _travel(kernel.prior, kernel.target, *inputs)
+    else:
+        end, momentum = _travel_roughly(kernel, inputs)
     gain = before - float(end.energy) - _kinetic(momentum)
     chance = float(np.exp(min(np.nan_to_num(gain, nan=-np.inf, posinf=-np.inf), 0)))
     return end if rng.random() < chance else start, chance
 
 
+def _travel_roughly(kernel: Kernel, inputs: tuple) -> tuple[Visit, Point]:
+    """Rough gradients do not move the posterior, since the path's end is judged in 64 bits."""
+    with jax.enable_x64(False):
+        end, momentum = _travel(kernel.prior, kernel.rough, *single_precision(inputs))
+    widened = partial(np.array, dtype=float)
+    gradient, point, momentum = jax.tree.map(widened, (end.gradient, end.point, momentum))
+    value, implied = _energy(kernel.prior, kernel.target, point)
+    return Visit(value, gradient, implied, point), momentum
+
+
+_energy = compiled(energy, static_argnums=0)
+
+
 @partial(compiled, static_argnums=0)
 def _travel(
-    prior: Prior, target: Target, scale: Array, start: Point, momentum: Point, course: Array
+    prior: Prior, target: Target, scale: Array, start: Point, momentum: Point, length: Array
 ) -> tuple[Visit, Point]:
-    """`course` is the step, the stages to start and to stop at, and the stages in all."""
-    step, (first, stop, stages) = course[0], course[1:].astype(int)
+    """`length` is the step and the number of stages."""
+    step, stages = length[0], length[1].astype(int)
 
     def stage(number: Array, carried: tuple[Visit, Point]) -> tuple[Visit, Point]:
         (parameters, latent), speed = carried[0].point, carried[1]
@@ -96,7 +102,7 @@ def _travel(
         return Visit(value, gradient, implied, point), _kick(speed, gradient, scale, kick)
 
     value, implied = jax.tree.map(jnp.zeros_like, energy.eval_shape(prior, target, start))
-    return jax.lax.fori_loop(first, stop, stage, (Visit(value, start, implied, start), momentum))
+    return jax.lax.fori_loop(0, stages, stage, (Visit(value, start, implied, start), momentum))
 
 
 def _kick(momentum: Point, gradient: Point, scale: Array, length: Array | float) -> Point:

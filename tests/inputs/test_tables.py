@@ -134,3 +134,15 @@ def test_text_that_we_escaped_is_read_back(tmp_path):
     names = ["=1+1", "a;@b", "-x", "'t Zand", "-7"]
     write_csv(pd.DataFrame({"=name": names, "value": 1}), tmp_path / "ours.csv")
     assert list(read_table(tmp_path / "ours.csv")["=name"]) == names
+
+
+def test_a_formula_with_no_saved_result_is_not_taken_for_a_missing_value(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["zone_id", "tested", "prevalence"], ["a", 10, "=1/B2"], ["b", None, 0.5]):
+        book.active.append(row)
+    book.active["B3"].number_format = "0.0"  # stored in the file, though empty
+    book.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx")
+    assert pd.isna(columns.numbers(table, "tested")).tolist() == [False, True]
+    with pytest.raises(InputError, match="formula with no saved result"):
+        columns.numbers(table, "prevalence")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from spatial_dtr.compute import with_serial_blas
 from spatial_dtr.errors import InfeasibleError, InputError
 from spatial_dtr.jobs import require_cluster, run_jobs
 from spatial_dtr.progress import Progress, silent
@@ -45,6 +46,7 @@ class _Job(NamedTuple):
     target: Target | None = None
 
 
+@with_serial_blas
 def compare_scenarios(
     panel: pd.DataFrame,
     zones: pd.DataFrame | None = None,

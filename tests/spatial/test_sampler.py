@@ -1,0 +1,81 @@
+"""The sampler's parts: its integrator, its coordinates and its 32-bit gradients."""
+
+import jax
+import numpy as np
+import pytest
+
+from spatial_dtr.compute import double_precision
+from spatial_dtr.examples import designs
+from spatial_dtr.spatial import latent, priors, trajectories, tuning
+from spatial_dtr.spatial.history import history_of
+from spatial_dtr.spatial.panel import build_panel
+from spatial_dtr.spatial.posterior import Point, parameter_names
+
+
+@pytest.fixture(scope="module")
+def history():
+    panel = build_panel(designs.published_design(0).table, neighbours=designs.grid_neighbours())
+    return history_of(panel, priors.NetEvidence())
+
+
+@pytest.mark.parametrize("step", [0.3, 0.8, 1.2, 1.5, 1.8])
+def test_a_step_keeps_the_energy_of_a_standard_normal(step):
+    """The bound on the expected error is that of Blanes, Casas and Sanz-Serna (2014)."""
+    *inner, both_ends = trajectories.KICKS
+    matrix = np.array([[1, 0], [-step * both_ends / 2, 1]])
+    for drift, kick in zip(trajectories.DRIFTS, [*inner, both_ends / 2], strict=True):
+        matrix = [[1, 0], [-step * kick, 1]] @ np.array([[1, step * drift], [0, 1]]) @ matrix
+    assert matrix[0, 0] == pytest.approx(np.cos(step), abs=0.03)
+    assert (matrix[0, 1] + matrix[1, 0]) ** 2 / (2 - 2 * matrix[0, 0] ** 2) < 1e-6
+
+
+@pytest.mark.parametrize("gaps", ["none", "a year", "scattered"])
+def test_modes_diagonalise_every_zone_and_the_anchor_moves_the_mode(history, gaps):
+    rng = np.random.default_rng(0)
+    years, zones = history.logit.shape
+    seen = {"none": True, "a year": np.arange(years)[:, None] != 2}.get(
+        gaps, rng.uniform(size=(years, zones)) > 0.3
+    )
+    history = history._replace(observed=history.observed * seen)
+    root = rng.normal(size=(years, years)) + 3 * np.eye(years)
+    reference = latent.Precisions(root @ root.T, rng.uniform(0.1, 0.3, zones), np.array(0.05))
+    modes = latent.modes_for(reference, history)
+    assert modes.basis.shape[2] == (zones if gaps == "scattered" else 1)
+    assert jax.tree.map(np.shape, modes) == jax.tree.map(np.shape, latent.plain_modes(history))
+
+    mode = rng.normal(size=(years, zones))
+    anchor = latent.anchor_for(reference, modes, mode)
+    process, observation = latent._by_mode(reference, modes)
+    spreads = np.broadcast_to(modes.basis, (years, years, zones)) / np.sqrt(
+        process + observation
+    ).reshape(years, 1, zones)
+    for zone in range(0, zones, 7):
+        precision = history.graph.diagonal[zone] / reference.zone_scale[zone] ** 2 * (root @ root.T)
+        precision += np.diag(history.observed[:, zone]) / 0.05**2
+        spread = spreads[..., zone]
+        np.testing.assert_allclose(spread @ precision @ spread.T, np.eye(years), atol=1e-9)
+        np.testing.assert_allclose(anchor.granted[:, zone], mode[:, zone] @ spread, atol=1e-9)
+
+
+@double_precision
+def test_rough_gradients_follow_the_same_path_and_are_judged_exactly(history, monkeypatch):
+    prior, rng = priors.paper, np.random.default_rng(0)
+    size = len(parameter_names(prior, len(history.covariates)))
+    target, centre = tuning.locate(prior, jax.device_put(tuning.untuned(history)), size, rng)
+    point = Point(centre, rng.standard_normal(history.logit.shape))
+    scale = tuning.conditional_scale(prior, target, [point])
+    start = trajectories.evaluate(prior, target, point)
+    exact = trajectories.kernel_at(prior, target, scale, start)
+    monkeypatch.setattr(trajectories, "ROUGH_CELLS", 0)
+    rough = trajectories.kernel_at(prior, target, scale, start)
+    assert exact.rough is None and rough.rough.history.logit.dtype == np.float32
+
+    (end, chance), (rough_end, rough_chance) = (
+        trajectories.transition(kernel, start, 0.4, 4, np.random.default_rng(1))
+        for kernel in (exact, rough)
+    )
+    assert np.std(end.point.latent - point.latent) > 1
+    assert 0 < np.abs(end.point.latent - rough_end.point.latent).max() < 1e-3
+    assert rough_chance == pytest.approx(chance, abs=1e-3)
+    judged = trajectories.evaluate(prior, target, rough_end.point).energy
+    assert float(rough_end.energy) == pytest.approx(float(judged), abs=1e-8)
