@@ -25,7 +25,7 @@ def test_a_step_keeps_the_energy_of_a_standard_normal(step):
     matrix = np.array([[1, 0], [-step * both_ends / 2, 1]])
     for drift, kick in zip(trajectories.DRIFTS, [*inner, both_ends / 2], strict=True):
         matrix = [[1, 0], [-step * kick, 1]] @ np.array([[1, step * drift], [0, 1]]) @ matrix
-    assert matrix[0, 0] == pytest.approx(np.cos(step), abs=0.03)
+    assert np.arccos(matrix[0, 0]) == pytest.approx(step, abs=step**3 / 100)  # of second order
     assert (matrix[0, 1] + matrix[1, 0]) ** 2 / (2 - 2 * matrix[0, 0] ** 2) < 1e-6
 
 
