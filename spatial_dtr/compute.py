@@ -1,10 +1,12 @@
-"""Run JAX work in double precision and on every core, without touching global settings."""
+"""Run JAX work in double precision and on every core, and leave every setting as it was found."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial, wraps
+from threading import Event
 from typing import ParamSpec, TypeVar
 
 import jax
@@ -16,6 +18,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Array = jax.Array | np.ndarray
+
+_MAP_IS_OVER: ContextVar[Event | None] = ContextVar("map_is_over", default=None)
 
 # For outermost functions only. On a CPU this compiles in half the time.
 compiled = partial(
@@ -51,11 +55,20 @@ def with_serial_blas(function: Callable[P, R]) -> Callable[P, R]:
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map over threads. Compiled JAX calls release the interpreter lock, so they overlap."""
-    pool = ThreadPoolExecutor(os.cpu_count())
+    over = Event()
+    pool = ThreadPoolExecutor(os.cpu_count(), initializer=_MAP_IS_OVER.set, initargs=(over,))
     try:
         return list(pool.map(double_precision(function), items))
     finally:
+        over.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For a long job of `parallel_map` to call often, so that Ctrl-C need not wait for its end."""
+    over = _MAP_IS_OVER.get()
+    if over and over.is_set():
+        raise CancelledError
 
 
 @contextmanager

@@ -20,6 +20,8 @@ FIRST_YEAR, LAST_YEAR = 1900, 2200
 # No result describes fewer patients than this, so that none can be picked out.
 SMALLEST_GROUP = 10
 UNKNOWN = "(missing)"
+# Scripts save formulas without results. Read as empty, they would pass for missing values.
+UNCALCULATED = "a formula with no saved result"
 
 _YEAR = re.compile(r"(\d)[, ]?(\d{3})(?:[.,]0*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
@@ -128,8 +130,11 @@ def _year(text: str) -> int:
 
 def texts(table: pd.DataFrame, name: str) -> np.ndarray:
     """Trimmed text, "" where empty. `NA` is text like any other."""
-    codes, distinct = pd.factorize(table[require_column(table, name)], use_na_sentinel=False)
-    return np.array([text_of(cell) for cell in distinct], object)[codes]
+    column = require_column(table, name)
+    codes, distinct = pd.factorize(table[column], use_na_sentinel=False)
+    values = np.array([text_of(cell) for cell in distinct], object)[codes]
+    refuse(table, column, values == UNCALCULATED, ". Save the workbook from a spreadsheet program.")
+    return values
 
 
 def labels(table: pd.DataFrame, name: str) -> pd.Series:

@@ -15,10 +15,8 @@ import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from spatial_dtr.errors import InputError, some
+from spatial_dtr.inputs.columns import UNCALCULATED
 from spatial_dtr.phrases import phrase
-
-# Scripts save formulas without results. Read as empty, they would pass for missing values.
-UNCALCULATED = "a formula with no saved result"
 
 
 def sheet_rows(

@@ -7,7 +7,7 @@ import numpy as np
 from numpyro.infer import MCMC
 from scipy.cluster.vq import vq
 
-from spatial_dtr.compute import Array, compiled, double_precision, parallel_map
+from spatial_dtr.compute import Array, compiled, double_precision, parallel_map, stop_if_abandoned
 from spatial_dtr.mixing import Mixing
 from spatial_dtr.progress import Progress
 from spatial_dtr.recall.gibbs import MixtureGibbs, State, initial_state
@@ -149,6 +149,7 @@ def _regrouped(state: State, counts: np.ndarray, drop: int | None) -> State:
 
 def _advance(records: Records, state: State, strides: int, rng: np.random.Generator) -> State:
     for key in rng.integers(2**32, size=(strides, 2), dtype=np.uint32):
+        stop_if_abandoned()
         state = _stride(records, state, key)
     return jax.block_until_ready(state)
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from scipy.stats import gmean
 
-from spatial_dtr.compute import double_precision, parallel_map
+from spatial_dtr.compute import double_precision, parallel_map, stop_if_abandoned
 from spatial_dtr.mixing import LIMIT_RHAT, Mixing
 from spatial_dtr.progress import Progress
 from spatial_dtr.spatial import tuning
@@ -39,7 +39,7 @@ class Run(NamedTuple):
 
     parameters: np.ndarray  # [iterations, parameters]
     draws: list[Draw]
-    totals: np.ndarray  # [2 * years - 1, zones] errors, then shocks, summed over `draws`
+    means: np.ndarray  # [2 * years - 1, zones] errors, then shocks, over `draws`
     acceptance: float
     step: float
 
@@ -60,17 +60,21 @@ def sample(
 ) -> Samples:
     """Run blocks until all of them, or their later half, have mixed. Raises if they never do."""
     names = parameter_names(prior, len(history.covariates))
-    progress(STAGE, 0, LEAST_ITERATIONS)
+    warm_up = sum(WARM_UP)
+    progress(STAGE, 0, warm_up + LEAST_ITERATIONS)
     chains = _Chains(prior, history, len(names), np.random.default_rng(seed))
     for number, iterations in enumerate(WARM_UP):
+        progress(STAGE, sum(WARM_UP[:number]) + 1, warm_up + LEAST_ITERATIONS)
         chains.warm_up(iterations)
         chains.retune(widen=number > 0)
 
     blocks: list[Block] = []
     done, checks, most = 0, 0, max(max_draws // CHAINS, LEAST_ITERATIONS)
     while done < most:
-        iterations = min(max(round(GROWTH * done), SHORTEST_BLOCK), most - done)
-        progress(STAGE, done, max(done + 2 * iterations, LEAST_ITERATIONS))
+        iterations = max(round(GROWTH * done), SHORTEST_BLOCK)
+        if most - done < 1.5 * iterations:  # leave no stub of a block
+            iterations = most - done
+        progress(STAGE, warm_up + done, warm_up + max(done + SHORTEST_BLOCK, LEAST_ITERATIONS))
         blocks.append(chains.sample(iterations, thinning=max(2, done // LEAST_ITERATIONS)))
         done += iterations
         if done < LEAST_ITERATIONS:
@@ -147,6 +151,7 @@ class _Chains:
         path, draws, chances = [], [], []
         totals = np.zeros((2 * len(point.latent) - 1, point.latent.shape[1]), np.float32)
         for iteration in range(iterations):
+            stop_if_abandoned()
             # Random steps and lengths avoid resonance, and free a chain that meets a steep wall.
             step = steps[-1] * rng.uniform(0.5, 1.25)
             count = int(np.clip(round(self.length * rng.uniform(0.3, 1.0) / step), 1, most))
@@ -160,7 +165,8 @@ class _Chains:
                 draws.append(_kept(now.implied))
                 totals += np.vstack([now.implied.error, now.implied.shocks])
         settled = float(gmean(steps[len(steps) // 2 :]))
-        return now.point, Run(np.array(path), draws, totals, float(np.mean(chances)), settled)
+        means = totals / max(len(draws), 1)
+        return now.point, Run(np.array(path), draws, means, float(np.mean(chances)), settled)
 
 
 def _kept(implied: Implied) -> Draw:
@@ -177,10 +183,14 @@ def _parameters(blocks: list[Block]) -> np.ndarray:
 
 
 def _collect(blocks: list[Block], years: int, mixing: Mixing) -> Samples:
+    """Every iteration counts alike, though later blocks were thinned more."""
+    lengths = np.array([len(block[0].parameters) for block in blocks])
+    counts = np.array([len(block[0].draws) for block in blocks])
+    reached = np.cumsum(np.repeat(lengths / counts, counts))
+    kept = np.searchsorted(reached, (np.arange(KEPT) + 0.5) / KEPT * lengths.sum())
     by_chain = [[draw for run in runs for draw in run.draws] for runs in zip(*blocks, strict=True)]
-    kept = np.linspace(0, len(by_chain[0]) - 1, KEPT).astype(int)
     chosen = [draws[at] for draws in by_chain for at in kept]
     draws = jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
-    totals = sum(run.totals.astype(float) for block in blocks for run in block)
-    means = np.asarray(totals) / (CHAINS * len(by_chain[0]))
+    by_block = [np.mean([run.means for run in block], axis=0) for block in blocks]
+    means = np.average(by_block, axis=0, weights=lengths)
     return Samples(draws, means[:years], means[years:], mixing)

@@ -99,7 +99,8 @@ class ScoreSearch:
         repeat = partial(self._repeat, self._gentle(np.asarray(best.score.weights) / 4), draws)
         found = run_jobs(repeat, draws.singly(count), REPEAT_STAGE, progress, scheduler)
         limits = self.template.setting.limits
-        funded = [coverage > (limits.floor + limits.budget) / 2 + 1e-6 for _, coverage in found]
+        halfway = (limits.floor + limits.budget) / 2 if limits.budget > limits.floor else np.inf
+        funded = [coverage > halfway for _, coverage in found]
         return [self.policy(each) for each, _ in found], np.mean(funded, axis=0) if found else None
 
     def _repeat(self, start: np.ndarray, draws: Draws, job: Single) -> tuple[np.ndarray, ...]:

@@ -144,5 +144,6 @@ def test_a_formula_with_no_saved_result_is_not_taken_for_a_missing_value(tmp_pat
     book.save(tmp_path / "book.xlsx")
     table = read_table(tmp_path / "book.xlsx")
     assert pd.isna(columns.numbers(table, "tested")).tolist() == [False, True]
-    with pytest.raises(InputError, match="formula with no saved result"):
-        columns.numbers(table, "prevalence")
+    for read in (columns.numbers, columns.counts, columns.texts, columns.numbers_or_labels):
+        with pytest.raises(InputError, match="formula with no saved result"):
+            read(table, "prevalence")

@@ -6,7 +6,7 @@ import pytest
 
 from spatial_dtr.compute import double_precision
 from spatial_dtr.examples import designs
-from spatial_dtr.spatial import latent, priors, trajectories, tuning
+from spatial_dtr.spatial import latent, priors, sampler, trajectories, tuning
 from spatial_dtr.spatial.history import history_of
 from spatial_dtr.spatial.panel import build_panel
 from spatial_dtr.spatial.posterior import Point, parameter_names
@@ -79,3 +79,15 @@ def test_rough_gradients_follow_the_same_path_and_are_judged_exactly(history, mo
     assert rough_chance == pytest.approx(chance, abs=1e-3)
     judged = trajectories.evaluate(prior, target, rough_end.point).energy
     assert float(rough_end.energy) == pytest.approx(float(judged), abs=1e-8)
+
+
+def test_kept_draws_are_evenly_spaced_however_the_blocks_were_thinned():
+    def block(start, stop, thinning):
+        times = np.arange(start, stop)
+        means = np.full((3, 1), times.mean())
+        return [sampler.Run(times[:, None], list(times[::thinning]), means, 1, 1)] * sampler.CHAINS
+
+    samples = sampler._collect([block(0, 500, 2), block(500, 2500, 10)], 2, None)
+    first_chain = samples.draws[: sampler.KEPT]
+    assert np.abs(first_chain - np.arange(10, 2500, 20)).max() <= 10
+    np.testing.assert_allclose(samples.error, np.arange(2500).mean())
