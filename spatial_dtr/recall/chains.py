@@ -57,15 +57,16 @@ def sample(
             draws.append(_draw(state))
         return state, draws
 
-    # Each round is twice as long as the last, which becomes its burn-in.
+    # Each round is twice as long as the last. Earlier rounds count, unless they mix worse.
     strides = 1
+    series: list[list[Draw]] = [[] for _ in range(CHAINS)]
     while True:
         progress(STAGE, 1 + strides.bit_length(), 2 + strides.bit_length())
         runs = parallel_map(run, zip(states, rng.spawn(CHAINS), strict=True))
-        states = [state for state, _ in runs]
-        mixing = Mixing.of(
-            np.array([[label_free(draw) for draw in draws] for _, draws in runs]), names
-        )
+        states, latest = [state for state, _ in runs], [draws for _, draws in runs]
+        series = [old[len(old) % 2 + 1 :: 2] + new for old, new in zip(series, latest, strict=True)]
+        judged = [(_mixing(chains, names), chains) for chains in (series, latest)]
+        mixing, kept = min(judged, key=lambda each: (not each[0].usable, each[0].shortfall))
         strides *= 2
         enough = mixing.shortfall <= 1 or (strides > PATIENT_STRIDES and mixing.usable)
         if enough or (2 * strides - 1) * STRIDE * DRAWS > max_iterations:
@@ -74,7 +75,12 @@ def sample(
         "Use fewer covariates or terms, try --model gaussian, or allow more with --max-iterations."
     )
     progress(STAGE, 1, 1)
-    return [draw for _, draws in runs for draw in draws], mixing
+    evenly = np.linspace(0, len(kept[0]) - 1, DRAWS).round().astype(int)
+    return [draws[at] for draws in kept for at in evenly], mixing
+
+
+def _mixing(chains: list[list[Draw]], names: list[str]) -> Mixing:
+    return Mixing.of(np.array([[label_free(draw) for draw in draws] for draws in chains]), names)
 
 
 def label_free(draw: Draw) -> np.ndarray:
