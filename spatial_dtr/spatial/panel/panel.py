@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.spatial.panel.columns import assumed
+from spatial_dtr.spatial.panel.observations import Cases, Surveys
 from spatial_dtr.spatial.panel.populations import Populations
 
 if TYPE_CHECKING:
@@ -45,6 +46,13 @@ class Panel:
         attributes: The tidy zones' columns, with or without shapes; None without zones.
         inputs: The files that its tables were read from.
         use_rate: [zones] the share of people with access to a net who use it, or None.
+        surveys: What was measured for areas, or None.
+        cases: The routine counts, or None.
+        modelled: [zones, years] true where `prevalence` is from a model's map, or None.
+        interventions: Past `irs`, `smc` and `vaccine` coverage, each [zones, years] without gaps.
+        coverage_area: [zones] a number that zones share where their coverage is known only for
+            all of them together, and -1 for a zone with its own; None if every zone has its own.
+        estimate: [zones, years] the fitted logits, which stand in for reports if `is_indirect`.
     """
 
     ids: pd.Index
@@ -65,10 +73,21 @@ class Panel:
     attributes: pd.DataFrame | None = None
     inputs: tuple[Path, ...] = ()
     use_rate: np.ndarray | None = None
+    surveys: Surveys | None = None
+    cases: Cases | None = None
+    modelled: np.ndarray | None = None
+    interventions: dict[str, np.ndarray] = field(default_factory=dict)
+    coverage_area: np.ndarray | None = None
+    estimate: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if not self.names:
             object.__setattr__(self, "names", tuple(self.ids))
+
+    @property
+    def is_indirect(self) -> bool:
+        """Whether it takes the model to say what each zone's prevalence is."""
+        return self.surveys is not None or self.cases is not None
 
     @property
     def neighbours(self) -> PysalGraph:
