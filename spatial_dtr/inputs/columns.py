@@ -28,6 +28,7 @@ USE_RATE_EXCESS = 0.25
 _YEAR = re.compile(r"(\d)[, ]?(\d{3})(?:[.,]0*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
 _YEAR_LAST = re.compile(r"(?:\w{1,9}[-/., ]+){2}(\d{4})(?: \d\d?:.*)?")
+_TWO_YEARS = re.compile(r"(\d{4}) ?[-/\N{EN DASH}] ?(\d\d|\d{4})")
 _NUMERAL = r"(?!\d+\.\d\d?\.\d+$)[-+]?[\d.,% ]+|[-+]?inf"  # 31.1.2020 is a date
 _LOW_PERCENT = 5
 _TRUE = "true", "yes", "y", "oui", "vrai", "1", "1.0"
@@ -166,6 +167,26 @@ def years(table: pd.DataFrame, name: str) -> np.ndarray:
     )
     refuse(table, column, (values < FIRST_YEAR) | (values > LAST_YEAR), problem)
     return values
+
+
+def first_years(table: pd.DataFrame, name: str, notes: list[str]) -> np.ndarray:
+    """As `years`, but fieldwork that ran into the next year, as in 2021-22, counts in its first."""
+    column, cells = require_column(table, name), texts(table, name)
+    first = np.array([_first_of_two(text) for text in cells], object)
+    if (first != cells).any():
+        notes.append(
+            phrase(
+                "{source}: a period such as {period} counts as its first year.",
+                source=short_source(table),
+                period=cells[first != cells][0],
+            )
+        )
+    return years(table.assign(**{column: first}), column)
+
+
+def _first_of_two(text: str) -> str:
+    match = _TWO_YEARS.fullmatch(text)
+    return match[1] if match and str(int(match[1]) + 1).endswith(match[2]) else text
 
 
 def _year(text: str) -> int:

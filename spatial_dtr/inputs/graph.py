@@ -41,6 +41,12 @@ class Graph:
 
         return PysalGraph.from_sparse(self.adjacency, ids.to_numpy(object))
 
+    def of_zones(self, kept: np.ndarray) -> Graph:
+        """The edges among the zones where `kept` [size] is true, which are numbered afresh."""
+        inside = kept[self.pairs].all(axis=1)
+        pairs = (np.cumsum(kept) - 1)[self.pairs[inside]]
+        return Graph(int(kept.sum()), pairs, scaled(self.weights[inside]))
+
     @property
     def adjacency(self) -> sparse.csr_array:
         """[size, size] the weights, in both directions."""

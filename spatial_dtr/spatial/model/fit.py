@@ -52,7 +52,7 @@ class Fit:
         """Refuse to stand in for a fit of other data, or with other stated settings."""
         differences = {
             "other data (zones, neighbours, years, values or covariates)": (
-                panel.fingerprint() != self.fingerprint
+                self.fingerprint not in (panel.fingerprint(), panel.format_1_fingerprint())
             ),
             f"the {self.model} model": model not in (None, self.model),
             "another net effect prior": evidence not in (None, self.evidence),

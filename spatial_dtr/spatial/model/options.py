@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.schema import Flag, Section, option, require_keys, whole_number
 from spatial_dtr.spatial.model.evidence import NetEvidence
 
@@ -35,6 +36,21 @@ class ModelOptions(Section):
         "Your name for a column, as in prevalence=pfpr.",
         flag=Flag(DATA, "OURS=YOURS", "column"),
     )
+    province_column: str = option(
+        "province",
+        "The zones' column of provinces.",
+        phrase("column of provinces"),
+        flag=Flag(DATA, "COLUMN"),
+    )
+    area_columns: list[str] = option(
+        [], "Other columns of the zones that name surveys' areas.", flag=Flag(DATA, "A,B")
+    )
+    survey_ages: Literal["2-10", "under-five"] | None = option(
+        None, "The ages tested, where the surveys do not say. By default 2-10.", flag=Flag(DATA)
+    )
+    design_effect: Annotated[float, Field(gt=0, le=100)] | None = option(
+        None, "Of the surveys that give none. By default 2.", flag=Flag(DATA, "NUMBER")
+    )
     covariates: list[str] | None = option(
         None,
         "Columns in the model, or none. By default, temperature and precipitation.",
@@ -61,7 +77,8 @@ class ModelOptions(Section):
     @property
     def reading(self) -> dict[str, Any]:
         """The keywords of `build_panel`."""
-        return {key: getattr(self, key) for key in ("id_column", "columns", "covariates")}
+        surveys = "province_column", "area_columns", "survey_ages", "design_effect"
+        return {key: getattr(self, key) for key in ("id_column", "columns", "covariates", *surveys)}
 
     @property
     def fitting(self) -> dict[str, Any]:

@@ -20,16 +20,15 @@ from spatial_dtr.inputs.lookup import (
 from spatial_dtr.inputs.matching import distinct_ids
 from spatial_dtr.inputs.zones import check_zone_count, has_shapes, tidy_zones, with_province
 from spatial_dtr.spatial.panel import checks
-from spatial_dtr.spatial.panel.columns import (
-    PanelTables,
-    read_columns,
-    read_coverage,
-    read_later_coverage,
-    read_populations,
-)
+from spatial_dtr.spatial.panel.areas import Areas, provinces_of
+from spatial_dtr.spatial.panel.cases import read_case_rows
+from spatial_dtr.spatial.panel.columns import PanelTables
+from spatial_dtr.spatial.panel.coverage import note_shared_coverage, read_interventions
+from spatial_dtr.spatial.panel.history import Sources, assemble, usable_cases
 from spatial_dtr.spatial.panel.panel import Panel
 from spatial_dtr.spatial.panel.prevalence import read_prevalence
 from spatial_dtr.spatial.panel.rows import place_rows, zone_column
+from spatial_dtr.spatial.panel.surveys import SurveyRows, check_survey_years, read_surveys
 from spatial_dtr.spatial.panel.use_rate import read_use_rate
 
 DEFAULT_COVARIATES = ("temperature", "precipitation")
@@ -40,51 +39,70 @@ def build_panel(
     *,
     zones: pd.DataFrame | None = None,
     neighbours: links.NeighboursLike | None = None,
+    surveys: pd.DataFrame | None = None,
     id_column: str = "id",
     columns: Mapping[str, str] | None = None,
     covariates: Sequence[str] | None = None,
     features: Sequence[str] = (),
     future: pd.DataFrame | None = None,
-    minimum_years: int = 3,
+    province_column: str = "province",
+    area_columns: Sequence[str] = (),
+    design_effect: float | None = None,
+    survey_ages: str | None = None,
+    minimum_years: int = 1,
     with_use_rate: bool = True,
 ) -> Panel:
     """Check a table of zones by years and turn it into a `Panel`.
 
     Args:
-        table: `zone_id`, `year`, `prevalence` (or `tested` and `positive`) and `coverage`.
+        table: `zone_id`, `year`, `coverage` and, unless there are `surveys`, a measure of malaria:
+            `prevalence`, `tested` with `positive`, or `cases`.
         zones: A GeoDataFrame as read, or a plain table of attributes if `neighbours` is given.
         neighbours: A table of pairs, a libpysal `Graph` or `W`, or a file. Replaces contiguity.
+        surveys: `area`, `year`, and `prevalence` or `tested` with `positive`.
         id_column: The zones' column of ids.
         columns: Our column names mapped to the user's, such as {"prevalence": "pfpr"}.
         covariates: Columns of the panel or the zones that enter the model. By default,
             temperature and precipitation where present.
         features: Further numeric columns to load.
         future: `zone_id`, `year` and covariates, `population` or `coverage`, for years after the
-            last with prevalence.
-        minimum_years: The fewest years with any prevalence that will do.
+            history.
+        province_column: The zones' column of provinces.
+        area_columns: Further columns of the zones whose values a survey's `area` may be.
+        design_effect: For the rows of `surveys` that have a number tested and none; by default 2.
+        survey_ages: "2-10" or "under-five", for the rows of `surveys` that give no `ages`.
+        minimum_years: The fewest years with any measure of malaria that will do.
         with_use_rate: False leaves the use rate unread, for work that plans no campaign.
     """
-    inputs = files_of(table, zones, neighbours, future)
+    inputs = files_of(table, zones, neighbours, future, surveys)
     table, names = labelled(table, phrase("the panel")), dict(columns or {})
+    surveys = None if surveys is None else labelled(surveys, phrase("the surveys table"))
     require_rows(table)
     checks.require_geography(zones, neighbours)
     neighbours = None if neighbours is None else links.neighbours_table(neighbours)
     zones, notes = (None, []) if zones is None else tidy_zones(zones, id_column, names)
-    checks.check_mapping(names, [*(covariates or ()), *features], table, zones, neighbours)
-    tables = _gather(table, zones, future, names, id_column, notes)
+    zones = None if zones is None else with_province(zones)
+    wanted = [*(covariates or ()), *features]
+    checks.check_mapping(names, wanted, table, zones, neighbours, surveys)
+    tables = _gather(table, zones, future, _for_panel(names, table, surveys), id_column, notes)
     graph, graph_notes = _connect(tables, neighbours)
     if covariates is None:
         covariates = _default_covariates(tables, notes)
     checks.check_covariates(covariates, names)
-    panel = _assemble(tables, graph, [*covariates, *features], minimum_years, notes + graph_notes)
-    panel = replace(_with_covariates(panel, covariates, features), inputs=inputs)
-    if with_use_rate:
-        notes = list(panel.notes)
-        use_rate = read_use_rate(tables, panel.population, notes)
-        panel = replace(panel, use_rate=use_rate, notes=tuple(dict.fromkeys(notes)))
+    notes += graph_notes
+    surveyed = None
+    if surveys is not None:
+        areas = Areas(tables.rows.ids, zones, province_column, area_columns)
+        mapped = _found_in(surveys, names)
+        surveyed = read_surveys(surveys, mapped, areas, design_effect, survey_ages, notes)
+        check_survey_years(surveyed, tables.rows.year)
+    sources = _sources(tables, graph, surveyed, province_column, covariates, notes)
+    panel = _history(sources, covariates, features, minimum_years, notes)
+    use_rate = read_use_rate(tables, panel.population, notes) if with_use_rate else None
+    panel = replace(panel, inputs=inputs, use_rate=use_rate, notes=tuple(dict.fromkeys(notes)))
     if zones is None:
         return panel
-    zones, shown = with_province(zones), tuple(zones.get("name", zones.index))
+    shown = tuple(zones.get("name", zones.index))
     return replace(panel, zones=zones if has_shapes(zones) else None, names=shown, attributes=zones)
 
 
@@ -97,11 +115,14 @@ def rebuild_panel(
     columns: Mapping[str, str] | None = None,
     optional: Sequence[str] = (),
     minimum_years: int = 1,
+    allow_unmeasured: bool = False,
 ) -> Panel:
     """A `Panel` from a new table for the `ids` and `graph` of a saved policy, in their order.
 
     Of the `optional` columns, those that the table has are loaded, constant or not, and none is
     a covariate. A name in `columns` that the table lacks gives way to our own name for it.
+    Values that zones share stay with each of them. With `allow_unmeasured`, prevalence may be
+    absent: the history then takes in the years with cases, or if nothing is measured, coverage.
     """
     table, known_from = labelled(table, phrase("the panel")), "the policy's zones"
     require_rows(table)
@@ -111,7 +132,17 @@ def rebuild_panel(
     checks.require_every_zone(rows, known_from)
     tables = PanelTables(rows)
     present = [name for name in optional if tables.has_values(name)]
-    panel = _assemble(tables, graph, present, minimum_years, notes, saved=True)
+    observed = read_prevalence(rows, notes, required=not allow_unmeasured)
+    cases = read_case_rows(rows, (), notes) if allow_unmeasured else None
+    sources = Sources(tables, graph, observed, cases, saved=True)
+    measured = sources.measured_years()
+    if allow_unmeasured and not measured.size:
+        measured = np.unique(rows.year[~np.isnan(rows.proportions("coverage", notes))])
+    years = checks.history_years(rows, measured, minimum_years, notes)
+    panel = assemble(sources, years, present, notes)
+    if not allow_unmeasured:
+        checks.note_unobserved(rows, np.isnan(panel.logit), years, notes)
+    panel = replace(panel, notes=tuple(dict.fromkeys(notes)))
     if not panel.later_coverage.size:
         return panel
     # A saved policy decides the year after the history, whatever coverage that year has.
@@ -169,49 +200,55 @@ def _found_in(table: pd.DataFrame, names: Mapping[str, str]) -> dict[str, str]:
     return {ours: theirs for ours, theirs in names.items() if find_column(table, theirs)}
 
 
-def _assemble(
+def _for_panel(
+    names: Mapping[str, str], table: pd.DataFrame, surveys: pd.DataFrame | None
+) -> dict[str, str]:
+    """The column mapping, less the names that only the surveys have."""
+    theirs = set() if surveys is None else {*_found_in(surveys, names)} - {*_found_in(table, names)}
+    return {ours: name for ours, name in names.items() if ours not in theirs}
+
+
+def _sources(
     tables: PanelTables,
     graph: Graph,
-    names: list[str],
+    surveys: SurveyRows | None,
+    province_column: str,
+    covariates: Sequence[str],
+    notes: list[str],
+) -> Sources:
+    cases = read_case_rows(tables.rows, covariates, notes)
+    observed = read_prevalence(tables.rows, notes, required=surveys is None and cases is None)
+    provinces = provinces_of(tables.zones, province_column)
+    sources = Sources(tables, graph, observed, surveys=surveys, provinces=provinces)
+    return replace(sources, cases=usable_cases(sources, cases, notes))
+
+
+def _history(
+    sources: Sources,
+    covariates: Sequence[str],
+    features: Sequence[str],
     minimum_years: int,
     notes: list[str],
-    saved: bool = False,
 ) -> Panel:
-    rows = tables.rows
-    observed = read_prevalence(rows, notes)
-    years = checks.observed_years(rows, ~np.isnan(observed.logit), minimum_years, notes)
-    prevalence, logit, variance = (rows.spread(values, years) for values in observed)
-    checks.note_unobserved(rows, np.isnan(logit), years, notes)
-    checks.check_columns(tables, names, years, notes)
-    coverage, last_year = read_coverage(rows, years, notes), int(years[-1])
-    # A saved policy has its own population, so a table without one needs no note.
-    wanted = rows.has("population") or not saved
-    populations = read_populations(tables, last_year, notes if wanted else [])
-    return Panel(
-        ids=rows.ids,
-        years=years,
-        prevalence=prevalence,
-        logit=logit,
-        error_variance=np.nan_to_num(variance),
-        coverage=coverage,
-        later_coverage=read_later_coverage(tables, last_year, notes),
-        population=None if populations is None else populations.latest(),
-        populations=populations,
-        columns=read_columns(tables, list(dict.fromkeys(names)), years, notes),
-        covariates=(),
-        graph=graph,
-        notes=tuple(dict.fromkeys(notes)),
-    )
+    rows = sources.tables.rows
+    years = checks.history_years(rows, sources.measured_years(), minimum_years, notes)
+    panel = assemble(sources, years, [*covariates, *features], notes)
+    if not panel.is_indirect:
+        checks.note_unobserved(rows, np.isnan(panel.logit), years, notes)
+    note_shared_coverage(panel.coverage_area, notes)
+    panel = replace(panel, interventions=read_interventions(rows, years, covariates, notes))
+    return _with_covariates(panel, covariates, features, notes)
 
 
-def _with_covariates(panel: Panel, covariates: Sequence[str], features: Sequence[str]) -> Panel:
+def _with_covariates(
+    panel: Panel, covariates: Sequence[str], features: Sequence[str], notes: list[str]
+) -> Panel:
     """Name the covariates, less any that never varies and so tells the model nothing."""
-    past = {name: panel.columns[name][:, : len(panel.years)] for name in covariates}
-    constant = [name for name, values in past.items() if np.ptp(values) == 0]
-    varying = tuple(name for name in past if name not in constant)
-    notes = [
+    varying = replace(panel, covariates=tuple(dict.fromkeys(covariates))).varying_covariates()
+    notes.extend(
         phrase("{column} is constant, so it was left out of the model.", column=name)
-        for name in constant
-    ]
+        for name in covariates
+        if name not in varying
+    )
     columns = {name: panel.columns[name] for name in (*varying, *features)}
-    return replace(panel, covariates=varying, columns=columns, notes=(*panel.notes, *notes))
+    return replace(panel, covariates=varying, columns=columns)

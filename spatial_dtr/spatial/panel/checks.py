@@ -1,25 +1,31 @@
 """What a panel needs as a whole, beyond each row being right."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
+from spatial_dtr.inputs.columns import counts
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source
 from spatial_dtr.inputs.matching import nearest_id
 from spatial_dtr.inputs.names import Names, fold
 from spatial_dtr.inputs.zones import has_shapes
 from spatial_dtr.spatial.panel.columns import PanelTables
+from spatial_dtr.spatial.panel.populations import Populations
 from spatial_dtr.spatial.panel.rows import MAX_YEAR_GAP, PanelRows
 
 OUR_COLUMNS = (
     *("zone_id", "year", "prevalence", "coverage", "population", "temperature", "precipitation"),
     *("tested", "positive", "prevalence_low", "prevalence_high", "use_rate", "name"),
+    *("cases", "tests", "reporting_rate", "presumed", "suspected", "care_seeking"),
+    *("irs", "smc", "vaccine", "modelled", "area", "area_type", "ages", "design_effect", "source"),
     *("zone_a", "zone_b", "weight"),
 )
 _STRAYS_CHECKED = 20
+# No household survey tests both this many people in one area and this share of them.
+_MOST_TESTED, _MOST_SHARE_TESTED = 2000, 0.1
 
 
 def require_geography(zones: pd.DataFrame | None, neighbours: object) -> None:
@@ -73,22 +79,44 @@ def refuse_stray_spellings(rows: PanelRows, listed: set[str]) -> None:
             rows.refuse("zone_id", rows.zone == zone, problem)
 
 
-def observed_years(
-    rows: PanelRows, observed: np.ndarray, minimum: int, notes: list[str]
-) -> np.ndarray:
-    """The consecutive years from the first to the last in which any row is `observed`."""
-    name, years = source(rows.table), np.unique(rows.year[observed])
-    if len(years) < max(minimum, 1):
-        found = some(years) if years.size else "no year"
+def history_years(rows: PanelRows, years: np.ndarray, minimum: int, notes: list[str]) -> np.ndarray:
+    """The consecutive years from the first to the last of the measured `years`."""
+    if not years.size:
         raise InputError(
-            f"{name} has too few years: it gives prevalence for {found}, and at least "
-            f"{max(minimum, 1)} must have some. Add more years."
+            f"{source(rows.table)} has no measure of malaria in any year. Give prevalence, tested "
+            "and positive, or cases, or add a table of surveys."
+        )
+    if len(years) < minimum:
+        raise InputError(
+            f"{source(rows.table)} has too few years: malaria is measured in {some(years)}, and "
+            f"at least {minimum} must have a measure. Add more years."
         )
     if rows.year.min() < years[0]:
         notes.append(
-            phrase("The history starts in {year}, the first year with prevalence.", year=years[0])
+            phrase(
+                "The history starts in {year}, the first year with a measure of malaria.",
+                year=years[0],
+            )
         )
     return np.arange(years[0], years[-1] + 1)
+
+
+def refuse_facility_tests(
+    rows: PanelRows, zones: Sequence[Collection[int]], populations: Populations | None
+) -> None:
+    """Refuse survey counts that must be those of clinics. `zones` [rows] are each row's."""
+    if populations is None or not rows.has("tested"):
+        return
+    tested, people = counts(rows.table, rows.column("tested")), populations.latest()
+    too_many = tested > _MOST_TESTED
+    for row in np.flatnonzero(too_many).tolist():
+        too_many[row] = tested[row] > _MOST_SHARE_TESTED * people[list(zones[row])].sum()
+    problem = (
+        f", over {_MOST_SHARE_TESTED:.0%} of the people there, which is far more than a survey "
+        "tests. The share of facilities' tests that are positive is not prevalence: give such "
+        "counts in the panel, as the columns tests and cases."
+    )
+    rows.refuse("tested", too_many, problem)
 
 
 def note_unobserved(

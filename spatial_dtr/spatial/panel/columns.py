@@ -1,4 +1,4 @@
-"""Coverage, population and covariates as arrays without gaps."""
+"""Population and covariates as arrays without gaps."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +10,17 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.columns import counts, numbers
 from spatial_dtr.inputs.lookup import find_column, refuse, short_source, source
+from spatial_dtr.inputs.names import Names
 from spatial_dtr.inputs.numerals import NO_DATA_CODES, is_blank
+from spatial_dtr.spatial.panel.gaps import Unfilled
 from spatial_dtr.spatial.panel.populations import Populations
 from spatial_dtr.spatial.panel.rows import PanelRows, interpolate
+
+WEATHER = (
+    *("temperature", "temperature_annual", "precipitation", "precipitation_annual"),
+    *("rainfall", "rainfall_annual"),
+)
+_WEATHER = Names(WEATHER, "column")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,32 +65,20 @@ class PanelTables:
         return source(self.rows.table) + zones
 
 
-def read_coverage(rows: PanelRows, years: np.ndarray, notes: list[str]) -> np.ndarray:
-    """[zones, years] proportions, interpolated within each zone."""
-    name, values = source(rows.table), rows.proportions("coverage", notes)
-    coverage = _history(rows, values, years, "coverage", notes)
-    if (absent := np.isnan(coverage[:, 0])).any():
-        raise InputError(
-            f"{name} has no coverage up to {years[-1]} for {some(rows.ids[absent])}. "
-            "Give each zone's coverage in at least one year, as 0 if it had no nets."
-        )
-    return coverage
-
-
-def read_later_coverage(tables: PanelTables, last_year: int, notes: list[str]) -> np.ndarray:
-    """[zones, years] from after `last_year` to the last with any; NaN where it is not given."""
-    return tables.by_year(
-        "coverage", lambda rows: rows.proportions("coverage", notes), last_year + 1, last_year
-    )
-
-
-def _history(
-    rows: PanelRows, values: np.ndarray, years: np.ndarray, name: str, notes: list[str]
+def fill_history(
+    rows: PanelRows,
+    values: Unfilled,
+    later: np.ndarray,
+    years: np.ndarray,
+    name: str,
+    notes: list[str],
 ) -> np.ndarray:
-    """[zones, years], filled with the help of any earlier rows; NaN for a zone with no value."""
-    grid = rows.spread(values, np.arange(rows.year.min(), years[-1] + 1))
-    filled = interpolate(grid)[:, -len(years) :]
-    gaps = np.isnan(grid[:, -len(years) :]) & ~np.isnan(filled)
+    """[zones, years]. A zone with no value so far takes its first `later` one, or else is NaN."""
+    filled = values.filled(len(years))
+    if later.size:
+        filled = np.where(np.isnan(filled), interpolate(later)[:, :1], filled)
+    standing = np.isnan(values.given).all(axis=1) & ~np.isnan(values.standing)
+    gaps = np.isnan(values.given[:, -len(years) :]) & ~np.isnan(filled) & ~standing[:, None]
     if gaps.any():
         notes.append(
             phrase(
@@ -93,12 +89,29 @@ def _history(
                 **rows.tally(gaps),
             )
         )
+        _note_held(rows, ~np.isnan(values.given).all(axis=0), years, name, notes)
     return filled
+
+
+def _note_held(
+    rows: PanelRows, known: np.ndarray, years: np.ndarray, name: str, notes: list[str]
+) -> None:
+    """`known` [earlier years + years] marks the years in which any zone has a value."""
+    inside = np.maximum.accumulate(known) & np.maximum.accumulate(known[::-1])[::-1]
+    if (held := ~inside[-len(years) :]).any():
+        notes.append(
+            phrase(
+                "{source}: {column} does not reach {years}, so the nearest year's was kept.",
+                source=short_source(rows.table),
+                column=name,
+                years=some(years[held]),
+            )
+        )
 
 
 def read_populations(tables: PanelTables, last_year: int, notes: list[str]) -> Populations | None:
     """The populations of all three tables, or None if none has any."""
-    rows, zones, first = tables.rows, tables.zones, tables.rows.year.min()
+    rows, zones, first = tables.rows, tables.zones, min(tables.rows.year.min(), last_year)
     given = tables.by_year(
         "population", lambda rows: counts(rows.table, rows.column("population")), first, last_year
     )
@@ -163,8 +176,8 @@ def _note_populations(tables: PanelTables, populations: Populations, notes: list
 
 def read_columns(
     tables: PanelTables, names: list[str], years: np.ndarray, notes: list[str]
-) -> dict[str, np.ndarray]:
-    """Each named column as [zones, years + future years]."""
+) -> tuple[dict[str, np.ndarray], dict[str, Unfilled]]:
+    """Each named column as [zones, years + future years], and the past that was given of it."""
     dated = [rows for rows in (tables.rows, tables.future) if rows is not None]
     given = {
         name: [(rows, _measured(rows.table, rows.column(name))) for rows in dated if rows.has(name)]
@@ -172,12 +185,18 @@ def read_columns(
     }
     last = max((_last_year(found, years[-1]) for found in given.values()), default=years[-1])
     later = np.arange(years[-1] + 1, last + 1)
-    columns = {}
+    columns, unfilled = {}, {}
     for name, found in given.items():
-        past = _past(tables, name, dict(found).get(tables.rows), years, notes)
-        future = _future(_overlaid(found, later, tables.rows), name, past, notes)
-        columns[name] = np.hstack([past, future])
-    return columns
+        future = _overlaid(found, later, tables.rows)
+        unfilled[name] = _given_past(tables, name, dict(found).get(tables.rows), years, notes)
+        past = fill_history(tables.rows, unfilled[name], future, years, name, notes)
+        if (absent := np.isnan(past[:, 0])).any():
+            raise InputError(
+                f"There is no {name} in {tables.label} for {some(tables.rows.ids[absent])}. "
+                f"Give each zone a value in at least one year, or do without {name}."
+            )
+        columns[name] = np.hstack([past, _future(future, name, past, notes)])
+    return columns, unfilled
 
 
 def _last_year(found: list[tuple[PanelRows, np.ndarray]], at_least: int) -> int:
@@ -204,16 +223,15 @@ def _measured(table: pd.DataFrame, column: str) -> np.ndarray:
     return values
 
 
-def _past(
+def _given_past(
     tables: PanelTables, name: str, values: np.ndarray | None, years: np.ndarray, notes: list[str]
-) -> np.ndarray:
+) -> Unfilled:
     rows = tables.rows
-    past = np.full((len(rows.ids), len(years)), np.nan)
-    if values is not None:
-        past = _history(rows, values, years, name, notes)
-    absent = np.isnan(past[:, 0])
+    values = np.full(len(rows.table), np.nan) if values is None else values
+    given = rows.spread(values, rows.years_up_to(years))
+    absent, standing = np.isnan(given).all(axis=1), np.full(len(rows.ids), np.nan)
     if absent.any() and (column := tables.zone_column(name)) is not None:
-        past[absent] = _measured(tables.zones, column)[absent, None]
+        standing = _measured(tables.zones, column)
         if not absent.all():
             notes.append(
                 phrase(
@@ -222,18 +240,13 @@ def _past(
                     zones=some(rows.ids[absent]),
                 )
             )
-    if (absent := np.isnan(past[:, 0])).any():
-        raise InputError(
-            f"There is no {name} in {tables.label} for {some(rows.ids[absent])}. "
-            f"Give each zone a value in at least one year, or do without {name}."
-        )
-    return past
+    return Unfilled(given, standing)
 
 
 def _future(future: np.ndarray, name: str, past: np.ndarray, notes: list[str]) -> np.ndarray:
     """`future` [zones, later years] with its gaps filled."""
     if np.ptp(past, axis=1).any():
-        rule = phrase("historical mean") if _is_climate(name) else phrase("last historical value")
+        rule = phrase("historical mean") if is_weather(name) else phrase("last historical value")
         notes.append(
             phrase(
                 "Future {column} is the zone's {rule} wherever it was not supplied.",
@@ -249,8 +262,8 @@ def assumed(name: str, past: np.ndarray) -> np.ndarray:
 
     Weather returns to its mean. Anything else, such as spraying or poverty, stays where it is.
     """
-    return past.mean(axis=1) if _is_climate(name) else past[:, -1]
+    return past.mean(axis=1) if is_weather(name) else past[:, -1]
 
 
-def _is_climate(name: str) -> bool:
-    return name.casefold().startswith(("temp", "precip", "rain"))
+def is_weather(name: str) -> bool:
+    return bool(_WEATHER.matches(name))

@@ -1,8 +1,9 @@
 """Each zone's people in any year: the user's figures where given, and else grown from them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +50,16 @@ class Populations:
         people, since = self.base(self.last_year)
         brought_back = np.round(people * (1 + self._growth()[0]) ** (self.last_year - since))
         return np.where(since > self.last_year, brought_back, people)
+
+    def until(self, year: int) -> Self:
+        """A history that ends in `year`. Later figures stay only for zones with no earlier one."""
+        later = self.years > year
+        has_earlier = ~np.isnan(self.given[:, ~later]).all(axis=1)
+        given = np.where(has_earlier[:, None] & later, np.nan, self.given)
+        return replace(self, given=given, last_year=year)
+
+    def of_zones(self, kept: np.ndarray) -> Self:
+        return replace(self, given=self.given[kept], undated=self.undated[kept])
 
     def projected(
         self, years: np.ndarray, growth: float | None = None, dated: int | None = None
@@ -120,6 +131,14 @@ class Populations:
             if before > 0:
                 changes.append((after / before) ** (1 / (second - first)) - 1)
         return changes
+
+
+def shares_of(populations: Populations | None, zones: Sequence[int], year: int) -> np.ndarray:
+    """Each of the `zones`' share of their people in `year`; equal if there are none."""
+    people = np.zeros(len(zones))
+    if populations is not None:
+        people = populations.of_zones(np.asarray(zones)).base(year)[0]
+    return people / people.sum() if people.any() else np.full(len(zones), 1 / len(zones))
 
 
 def _sources(years: np.ndarray, since: np.ndarray, rate: float, why: str) -> str:

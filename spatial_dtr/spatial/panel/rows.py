@@ -1,6 +1,6 @@
 """Placing the rows of a long table on a grid of zones by years."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from spatial_dtr.inputs import columns as convert
 from spatial_dtr.inputs import lookup
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source, where
 from spatial_dtr.inputs.matching import locate
+from spatial_dtr.inputs.numerals import is_blank
 from spatial_dtr.inputs.zones import MAX_CELLS
 
 MAX_YEAR_GAP = 20
@@ -33,6 +34,15 @@ class PanelRows:
     def has(self, name: str) -> bool:
         return find_column(self.table, self.names.get(name, name)) is not None
 
+    def offers(self, name: str, covariates: Sequence[str] = ()) -> bool:
+        """Whether an optional column has values, and the user gave it no other meaning."""
+        column = find_column(self.table, self.names.get(name, name))
+        if column is None or is_blank(self.table[column]):
+            return False
+        others = [theirs for ours, theirs in self.names.items() if ours != name]
+        others += [self.names.get(covariate, covariate) for covariate in covariates]
+        return all(find_column(self.table, other) != column for other in others)
+
     def column(self, name: str) -> str:
         return require_column(self.table, self.names.get(name, name))
 
@@ -46,6 +56,10 @@ class PanelRows:
     def tally(self, among: np.ndarray) -> dict[str, object]:
         """For a note: the table's name, and the `count` of true cells in `among`, of a `total`."""
         return {"source": short_source(self.table), "count": among.sum(), "total": among.size}
+
+    def years_up_to(self, years: np.ndarray) -> np.ndarray:
+        """The consecutive `years`, after any earlier ones that the table has."""
+        return np.arange(min(self.year.min(), years[0]), years[-1] + 1)
 
     def spread(self, values: np.ndarray, years: np.ndarray) -> np.ndarray:
         """`values` [rows] as [zones, years] for consecutive `years`; NaN where there is no row."""

@@ -38,7 +38,7 @@ def read_study(
     require_choice("language", keys.pop("language", "en"), Language)
     layer = keys.pop("layer", None)
     if command == "backtest":
-        keys = _only(keys, ["panel", "zones", "neighbours", *ModelOptions.model_fields])
+        keys = _only(keys, ["panel", "surveys", "zones", "neighbours", *ModelOptions.model_fields])
     readers = {"zones": lambda file: read_zones(file, layer), "fit": load_fit}
     readers |= {"neighbours": read_neighbours}
     keys |= {key: _opened(keys[key], readers.get(key, read_table)) for key in PATHS if key in keys}

@@ -93,11 +93,12 @@ def test_the_history_starts_with_prevalence_but_earlier_coverage_helps():
     assert_allclose(panel.coverage, COVERAGE[:, 1:])
 
 
-def test_prevalence_of_zero_or_one_is_clipped_for_the_logit_only():
-    panel = build(edited(history(), [0, 1], prevalence=[0, 1]))
-    assert panel.prevalence[0, :2].tolist() == [0, 1]
-    assert_allclose(panel.logit[0, :2], [-math.log(999), math.log(999)])
-    assert noted(panel, "in 2 of 12 rows")
+def test_only_the_published_logit_has_a_floor_at_one_in_a_thousand():
+    panel = build(edited(history(), [0, 1, 2], prevalence=[0, 1, 0.0001]))
+    assert panel.prevalence[0, :3].tolist() == [0, 1, 0.0001]
+    assert_allclose(panel.logit[0, :3], np.log([1 / 199_999, 999, 1 / 9999]))
+    assert_allclose(panel.published_logit[0, :3], np.log([1 / 999, 999, 1 / 999]))
+    assert noted(panel, "held at 0.999 for the model in 1 of 12 rows")
 
 
 def test_rows_may_mix_counts_intervals_and_bare_values():
@@ -210,10 +211,11 @@ def future_for(year, name="cost"):
         (edited(history(), 5, year=2017), {}, "row 5: duplicate row .*'Bili' in 2017, .* row 4"),
         (edited(history(), 5, year=20190), {}, "row 5: year is '20190'"),
         (edited(history(), 5, year=2091), {}, "row 5: year is '2091'"),
-        (history().query("year > 2018"), {}, "too few years"),
+        (history().query("year > 2018"), {"minimum_years": 3}, "too few years"),
+        (history(prevalence=None), {}, "no measure of malaria"),
         (edited(history(), 3, prevalence=1.2), {}, "row 3: prevalence is '1.2', above 1"),
         (edited(history(), 3, coverage=-0.1), {}, "row 3: coverage is '-0.1'"),
-        (edited(history(), FIRST_ZONE, coverage=None), {}, "no coverage up to 2020 for '0042'"),
+        (edited(history(), FIRST_ZONE, coverage=None), {}, "no coverage for '0042'"),
         (edited(history(population=5), 3, population=-5), {}, "row 3: population is '-5'"),
         (edited(history(), FIRST_ZONE, population=5), {}, "no population .* 'Bili', 'NA'"),
         (history(population=0), {}, "every value is 0"),

@@ -131,12 +131,6 @@ class Study(ModelOptions):
         phrase("year of the populations"),
         "year",
     )
-    province_column: str = option(
-        "province",
-        "The zones' column of provinces.",
-        phrase("column of provinces"),
-        flag=Flag(DATA, "COLUMN"),
-    )
     objective: Objective | None = option(
         None,
         "What to minimise. By default infected, or prevalence where there are no populations.",
@@ -247,7 +241,8 @@ class Study(ModelOptions):
 class Files(Section):
     """The keys of a study file that name its tables, and the language of its reports."""
 
-    panel: Path | None = option(None, "Prevalence and coverage by zone and year.", flag=_FILE)
+    panel: Path | None = option(None, "Malaria and coverage by zone and year.", flag=_FILE)
+    surveys: Path | None = option(None, "Prevalence by area and year.", flag=_FILE)
     zones: Path | None = option(None, "Boundaries, in any GDAL format.", flag=_FILE)
     layer: str | None = option(None, "The layer of the zones file.", flag=Flag(DATA, "NAME"))
     neighbours: Path | None = option(None, "Pairs of zones, or a GAL or GWT file.", flag=_FILE)
@@ -256,7 +251,7 @@ class Files(Section):
     language: Language = option("en", "Of the reports and workbooks.", flag=Flag("Options"))
 
 
-PATHS = "panel", "zones", "neighbours", "future", "fit"
+PATHS = "panel", "surveys", "zones", "neighbours", "future", "fit"
 RULES = (
     "floors",
     "caps",
