@@ -77,6 +77,14 @@ def prepare(
             metavar="population|area",
         ),
     ] = None,
+    modelled: Annotated[
+        bool | None,
+        flag(
+            READING,
+            "Whether prevalence is a model's map. Default: if it is the Malaria Atlas Project's.",
+            "--modelled/--no-modelled",
+        ),
+    ] = None,
 ) -> None:
     """Turn boundaries, exports and rasters into zones.gpkg and panel.csv."""
     from spatial_dtr.inputs.publishers.sources import files_in
@@ -98,6 +106,7 @@ def prepare(
         keep=dict(flags.pair(each, "--keep", "ISO=GHA") for each in keep or ()),
         years=_years(years) if years else None,
         weights=weights,
+        modelled=modelled,
     )
     try:
         with terminal.progress_bars() as progress:

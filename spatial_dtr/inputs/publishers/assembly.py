@@ -16,11 +16,15 @@ _INTERVAL = ("prevalence_low", "prevalence_high")
 
 
 def assemble(
-    records: Mapping[str, pd.DataFrame], zones: pd.DataFrame, years: range | None, log: Log
+    records: Mapping[str, pd.DataFrame],
+    zones: pd.DataFrame,
+    years: range | None,
+    modelled: bool | None,
+    log: Log,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The panel from each role's records, and the zones with the population of its history."""
     names = zones["name"].to_numpy()
-    table = _prevalence(records["prevalence"], names, log)
+    table = _with_modelled(_prevalence(records["prevalence"], names, log), modelled, log)
     others = {
         role: yearly_values(each[each["measure"] == role], names, log)
         for role, each in records.items()
@@ -61,7 +65,8 @@ def _prevalence(records: pd.DataFrame, names: np.ndarray, log: Log) -> pd.DataFr
     given = records[records["measure"] == "prevalence"]
     if len(counted):  # a monthly rate beside its counts adds nothing
         given = given[given["months"] == 12]
-    table = _marked(yearly_values(given, names, log), "prevalence")
+    values = yearly_values(given, names, log)
+    table = _marked(values, "prevalence").assign(modelled=values["modelled"].astype("boolean"))
     if set(_INTERVAL) <= set(records["measure"]):
         for end in _INTERVAL:
             table[end] = yearly_values(records[records["measure"] == end], names, log)["value"]
@@ -71,9 +76,22 @@ def _prevalence(records: pd.DataFrame, names: np.ndarray, log: Log) -> pd.DataFr
         table["prevalence"] = ratio.fillna(table["prevalence"])
         # Where counts replace a given rate, its interval and its source no longer apply.
         table.loc[ratio.notna(), table.columns.intersection(_INTERVAL)] = np.nan
+        table.loc[ratio.notna(), "modelled"] = False
         if "prevalence_source" in table.columns:
             table.loc[ratio.notna(), "prevalence_source"] = "zone"
     return table
+
+
+def _with_modelled(table: pd.DataFrame, stated: bool | None, log: Log) -> pd.DataFrame:
+    """Keep the column `modelled` if any value is. The user's word overrides what was recognised."""
+    if stated is not None:
+        table = table.assign(modelled=pd.array([stated] * len(table), "boolean"))
+    if table["modelled"].any():
+        log.add("modelled" if stated else "atlas", "")
+        return table
+    if stated is None and "tested" not in table.columns:
+        log.add("not_modelled", "")
+    return table.drop(columns="modelled")
 
 
 def _population(

@@ -44,6 +44,7 @@ def prepare(
     keep: Mapping[str, str] | None = None,
     years: tuple[int, int] | None = None,
     weights: str = "population",
+    modelled: bool | None = None,
     progress: Progress = silent,
 ) -> Prepared:
     """Turn boundaries, publishers' tables and rasters into the zones and panel that `plan` takes.
@@ -66,6 +67,7 @@ def prepare(
         keep: Use only the rows where a column has this value, as {"Age": "all_ages"}.
         years: The first and last year to keep.
         weights: "population" weights raster means by population rasters, if any; "area" never.
+        modelled: Whether prevalence is a model's map. By default, the Malaria Atlas Project's is.
         progress: Called as each input is read.
 
     Raises:
@@ -93,7 +95,8 @@ def prepare(
     for role, part in _from_rasters(inputs, tidy, weights, log, progress).items():
         parts[role].append(part)
     records = {role: pd.concat(each, ignore_index=True) for role, each in parts.items()}
-    panel, tidy = assemble(records, tidy, range(years[0], years[1] + 1) if years else None, log)
+    wanted = range(years[0], years[1] + 1) if years else None
+    panel, tidy = assemble(records, tidy, wanted, modelled, log)
     read = files_of(zones, parents, aliases, *tables, *(x for each in inputs for x in each.rasters))
     return Prepared(with_province(tidy), panel, merged(log.findings), read)
 
@@ -101,7 +104,7 @@ def prepare(
 def _check_options(covariates: list[str], columns: Mapping[str, str], weights: str) -> None:
     if weights not in ("population", "area"):
         raise InputError(f"--weights is {weights!r}. Choose population or area.")
-    taken = {loose_key(name) for name in ("", "zone", "months_reported", *_OUR_COLUMNS)}
+    taken = {loose_key(name) for name in ("", "zone", "months_reported", "modelled", *_OUR_COLUMNS)}
     if clashes := [name for name in covariates if loose_key(name) in taken]:
         raise InputError(f"A covariate cannot be named {some(clashes)}. Choose another name.")
     if unknown := [name for name in columns if name not in (*_OUR_COLUMNS, *covariates)]:

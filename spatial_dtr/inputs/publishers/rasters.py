@@ -13,6 +13,7 @@ from scipy import sparse
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs.lookup import source
+from spatial_dtr.inputs.publishers.atlas import is_atlas_raster
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.grids import (
     PixelGrid,
@@ -84,7 +85,7 @@ class ZonalStatistics:
             peaks[path] = self._checked_peak(raster, role, path)
             values = self._sum(raster) if role == "population" else self._mean(raster, role, year)
             part = {"zone": range(len(values)), "year": year, "value": values, "place": str(path)}
-            parts.append(pd.DataFrame(part))
+            parts.append(pd.DataFrame(part).assign(modelled=is_atlas_raster(path)))
         kind = "summed" if role == "population" else "by_people" if self.people else "by_area"
         self.log.each(kind, "", (p.name + f" ({y})" * bool(y) for y, p in files.items()), role)
         records = pd.concat(parts).dropna()

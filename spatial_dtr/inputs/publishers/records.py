@@ -10,6 +10,7 @@ from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs import columns as convert
 from spatial_dtr.inputs.lookup import require_column, row_name, short_source, source, where
 from spatial_dtr.inputs.numerals import MISSING
+from spatial_dtr.inputs.publishers.atlas import is_atlas_table
 from spatial_dtr.inputs.publishers.countries import own_rows
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.layouts import MeasureLayout, ValueBlock, find_layout
@@ -29,7 +30,7 @@ def table_records(
 
     The columns are `measure`; `zone`, a position; the period's `year`, `first` month and `months`;
     `part`, which tells apart counts to be summed; `value`; `inherited`, true for a parent's value;
-    and `place`, the file and line.
+    `place`, the file and line; and `modelled`, true for the Malaria Atlas Project's values.
     """
     log, layout = matcher.log, find_layout(table, role, columns)
     places = _place_columns(table, layout, columns)
@@ -44,11 +45,12 @@ def table_records(
     values = [read_values(table, layout, each, log) for _, each in cells.groupby("measure")]
     records = cells.assign(
         value=pd.concat(values) if values else np.nan,
+        modelled=is_atlas_table(table),
         inherited=link.zone_names.of_parents,
         place=[where(table, row) for row in cells["row"]],
         zone=rows["zones"].to_numpy()[cells["row"]],
     )
-    kept = ["measure", "zone", *PERIOD, "part", "value", "inherited", "place"]
+    kept = ["measure", "zone", *PERIOD, "part", "value", "inherited", "place", "modelled"]
     return records[kept].dropna(subset="value").explode("zone").astype({"zone": int})
 
 

@@ -11,15 +11,16 @@ _PERIOD = [*CELL, "first", "months"]
 
 
 def yearly_values(records: pd.DataFrame, names: np.ndarray, log: Log) -> pd.DataFrame:
-    """`value` and `inherited` by zone and year. A zone's own value beats its parent's."""
+    """`value`, `inherited` and `modelled` by zone and year. A zone's value beats its parent's."""
     has_own = ~records.groupby(CELL)["inherited"].transform("all")
     records = records[~(records["inherited"] & has_own)]
     # Only parts within one file add up: two files may name one thing differently.
     files = records["place"].str.rpartition(", ")[0] if len(records) else records["place"]
     records = _without_repeats(records.assign(file=files), [*CELL, "file", "part"], names, log)
-    sums = {"value": "sum"} | dict.fromkeys(("inherited", "place", "measure"), "first")
+    sums = {"value": "sum"} | dict.fromkeys(("inherited", "place", "measure", "modelled"), "first")
     records = records.groupby([*CELL, "file"], as_index=False).agg(sums)
-    return _without_repeats(records, CELL, names, log).set_index(CELL)[["value", "inherited"]]
+    records = _without_repeats(records, CELL, names, log)
+    return records.set_index(CELL)[["value", "inherited", "modelled"]]
 
 
 def _without_repeats(

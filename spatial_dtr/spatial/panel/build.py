@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.core.errors import some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs import neighbours as links
 from spatial_dtr.inputs.graph import Graph
@@ -28,14 +29,19 @@ from spatial_dtr.spatial.panel.history import Sources, assemble, usable_cases
 from spatial_dtr.spatial.panel.panel import Panel
 from spatial_dtr.spatial.panel.prevalence import read_prevalence
 from spatial_dtr.spatial.panel.rows import place_rows, zone_column
-from spatial_dtr.spatial.panel.surveys import SurveyRows, check_survey_years, read_surveys
+from spatial_dtr.spatial.panel.surveys import (
+    SurveyRows,
+    bare_panel,
+    check_survey_years,
+    read_surveys,
+)
 from spatial_dtr.spatial.panel.use_rate import read_use_rate
 
 DEFAULT_COVARIATES = ("temperature", "precipitation")
 
 
 def build_panel(
-    table: pd.DataFrame,
+    table: pd.DataFrame | None,
     *,
     zones: pd.DataFrame | None = None,
     neighbours: links.NeighboursLike | None = None,
@@ -56,7 +62,8 @@ def build_panel(
 
     Args:
         table: `zone_id`, `year`, `coverage` and, unless there are `surveys`, a measure of malaria:
-            `prevalence`, `tested` with `positive`, or `cases`.
+            `prevalence`, `tested` with `positive`, or `cases`. It may be None if there are
+            `zones`, and `surveys` with coverage.
         zones: A GeoDataFrame as read, or a plain table of attributes if `neighbours` is given.
         neighbours: A table of pairs, a libpysal `Graph` or `W`, or a file. Replaces contiguity.
         surveys: `area`, `year`, and `prevalence` or `tested` with `positive`.
@@ -75,13 +82,16 @@ def build_panel(
         with_use_rate: False leaves the use rate unread, for work that plans no campaign.
     """
     inputs = files_of(table, zones, neighbours, future, surveys)
-    table, names = labelled(table, phrase("the panel")), dict(columns or {})
+    names = dict(columns or {})
     surveys = None if surveys is None else labelled(surveys, phrase("the surveys table"))
-    require_rows(table)
     checks.require_geography(zones, neighbours)
     neighbours = None if neighbours is None else links.neighbours_table(neighbours)
     zones, notes = (None, []) if zones is None else tidy_zones(zones, id_column, names)
     zones = None if zones is None else with_province(zones)
+    table = labelled(
+        bare_panel(surveys, zones, names) if table is None else table, phrase("the panel")
+    )
+    require_rows(table)
     wanted = [*(covariates or ()), *features]
     checks.check_mapping(names, wanted, table, zones, neighbours, surveys)
     tables = _gather(table, zones, future, _for_panel(names, table, surveys), id_column, notes)
@@ -233,11 +243,28 @@ def _history(
     rows = sources.tables.rows
     years = checks.history_years(rows, sources.measured_years(), minimum_years, notes)
     panel = assemble(sources, years, [*covariates, *features], notes)
-    if not panel.is_indirect:
+    if panel.is_indirect:
+        _note_unmeasured(panel, notes)
+    else:
         checks.note_unobserved(rows, np.isnan(panel.logit), years, notes)
     note_shared_coverage(panel.coverage_area, notes)
     panel = replace(panel, interventions=read_interventions(rows, years, covariates, notes))
     return _with_covariates(panel, covariates, features, notes)
+
+
+def _note_unmeasured(panel: Panel, notes: list[str]) -> None:
+    measured = ~np.isnan(panel.logit).all(axis=1)
+    if panel.surveys is not None:
+        measured[panel.surveys.shares.indices] = True
+    if panel.cases is not None:
+        measured |= ~np.isnan(panel.cases.confirmed).all(axis=1)
+    if not measured.all():
+        notes.append(
+            phrase(
+                "No survey, prevalence or count of cases covers {zones}.",
+                zones=some(panel.ids[~measured]),
+            )
+        )
 
 
 def _with_covariates(

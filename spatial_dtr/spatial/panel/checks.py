@@ -114,7 +114,7 @@ def refuse_facility_tests(
     problem = (
         f", over {_MOST_SHARE_TESTED:.0%} of the people there, which is far more than a survey "
         "tests. The share of facilities' tests that are positive is not prevalence: give such "
-        "counts in the panel, as the columns tests and cases."
+        "counts in the panel, as the columns tests and cases, with no prevalence made from them."
     )
     rows.refuse("tested", too_many, problem)
 

@@ -80,6 +80,13 @@ class _Year:
             limit
         )
 
+    def follows_borders(self, groups: list[np.ndarray], labels: np.ndarray) -> bool:
+        """Whether values change at most borders of the `groups`, as no rounded map's would."""
+        first, second = self.graph.pairs[(labels[self.graph.pairs] >= 0).all(axis=1)].T
+        changes = (self.now[first] != self.now[second])[labels[first] != labels[second]]
+        agreements = sum(len(zones) - 1 for zones in groups)
+        return 2 * changes.sum() > changes.size and 0.5**agreements < _CHANCE_OF_ALL
+
     def is_copy(self, zones: np.ndarray, ways: float, tries: int) -> bool:
         """Judged by the values that the zones have shared since they last differed."""
         past = self.history[zones][:, ~np.isnan(self.history[zones]).any(axis=0)]
@@ -95,7 +102,9 @@ def _among_provinces(year: _Year, provinces: np.ndarray) -> list[np.ndarray]:
     labels = np.where((provinces == "") | np.isnan(year.now), -1, pd.factorize(provinces)[0])
     tried = [zones for zones in members(labels) if year.now[zones].any()]
     alike = [zones for zones in tried if not np.ptp(year.now[zones])]
-    if len(alike) < _NEARLY_ALL * len(tried) or not year.are_all_copies(alike, 1, _CHANCE_OF_ALL):
+    nearly_all = len(alike) >= _NEARLY_ALL * len(tried)
+    everywhere = nearly_all and year.are_all_copies(alike, 1, _CHANCE_OF_ALL)
+    if not (everywhere or (len(alike) == len(tried) and year.follows_borders(alike, labels))):
         alike = [zones for zones in alike if year.is_copy(zones, 1, len(tried))]
     joined: dict[object, np.ndarray] = {}
     for number, zones in enumerate(alike):  # a value of many digits may span several provinces
@@ -126,7 +135,7 @@ def _rounding(values: np.ndarray) -> float:
     if len(distinct) == 1:
         return float(_last_decimal(values[:1])[0])
     step = max(int(np.gcd.reduce(distinct)), 1) / _UNITS
-    return step if len(distinct) >= 5 else min(step, 0.01, _last_decimal(values).min())
+    return step if len(distinct) >= 5 or len(values) >= 30 else min(step, 0.01)
 
 
 def _last_decimal(values: np.ndarray) -> np.ndarray:

@@ -52,8 +52,8 @@ def read_coverage(
     graph: Graph,
     provinces: np.ndarray | None,
     notes: list[str],
-) -> tuple[np.ndarray, GivenCoverage]:
-    """[zones, years] proportions without gaps, and the values that they were filled from."""
+) -> tuple[np.ndarray, GivenCoverage, np.ndarray]:
+    """[zones, years] proportions without gaps, the values given of them, and any later values."""
     dated = np.concatenate([years, rows.year, years if surveys is None else surveys.rows.year])
     span = np.arange(dated.min(), dated.max() + 1)
     given = np.full((len(rows.ids), len(span)), np.nan)
@@ -70,7 +70,7 @@ def read_coverage(
             f"{source(rows.table)} has no coverage for {some(rows.ids[absent])}. "
             "Give each zone's coverage in at least one year, as 0 if it had no nets."
         )
-    return coverage, GivenCoverage(values, groups[:, past])
+    return coverage, GivenCoverage(values, groups[:, past]), given[:, ~past]
 
 
 def _add_surveyed(
@@ -106,11 +106,18 @@ def note_shared_coverage(areas: np.ndarray | None, notes: list[str]) -> None:
         )
 
 
-def read_later_coverage(tables: PanelTables, last_year: int, notes: list[str]) -> np.ndarray:
-    """[zones, years] from after `last_year` to the last with any; NaN where it is not given."""
-    return tables.by_year(
+def read_later_coverage(
+    tables: PanelTables, given: np.ndarray, last_year: int, notes: list[str]
+) -> np.ndarray:
+    """[zones, years] from after `last_year` to the last with any; NaN where it is not given.
+
+    `given` [zones, years] are those of `read_coverage`, which the table of future values overrides.
+    """
+    later = tables.by_year(
         "coverage", lambda rows: rows.proportions("coverage", notes), last_year + 1, last_year
     )
+    both = pd.DataFrame(later).combine_first(pd.DataFrame(given)).to_numpy(float, copy=True)
+    return both[:, : np.flatnonzero(~np.isnan(both).all(axis=0)).max(initial=-1) + 1]
 
 
 def read_interventions(

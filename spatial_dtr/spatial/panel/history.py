@@ -69,7 +69,7 @@ def assemble(sources: Sources, years: np.ndarray, names: Sequence[str], notes: l
     """The panel of `years`, with the numeric columns `names`, none of them yet a covariate."""
     tables, rows, last_year = sources.tables, sources.tables.rows, int(years[-1])
     checks.check_columns(tables, names, years, notes)
-    coverage, given_coverage = read_coverage(
+    coverage, given_coverage, later = read_coverage(
         rows, sources.surveys, years, sources.graph, sources.provinces, notes
     )
     # A saved policy has its own population, so a table without one needs no note.
@@ -90,7 +90,7 @@ def assemble(sources: Sources, years: np.ndarray, names: Sequence[str], notes: l
         published_logit=grid.published_logit,
         published_variance=np.nan_to_num(grid.published_variance),
         coverage=coverage,
-        later_coverage=read_later_coverage(tables, last_year, notes),
+        later_coverage=read_later_coverage(tables, later, last_year, notes),
         population=None if populations is None else populations.latest(),
         populations=populations,
         columns=columns,
@@ -113,12 +113,13 @@ def _prevalence(
     if sources.saved:
         return grid, None
     checks.refuse_facility_tests(rows, [[zone] for zone in rows.zone], populations)
-    groups = copied_groups(grid.reported, sources.graph, provinces, grid.published_variance)
-    copies = measures.lift_copies(grid, groups, years, rows.ids, provinces)
-    measures.note_copies(short_source(rows.table), copies, notes)
     surveyed = []
     if sources.surveys is not None:
         checks.refuse_facility_tests(sources.surveys.rows, sources.surveys.zones, populations)
-        surveyed = finest_parts(sources.surveys, populations, notes)
-    of_areas = measures.join(grid, years, copies, surveyed, notes)
+        finest = finest_parts(sources.surveys, populations, notes)
+        surveyed = measures.place_zones(grid, years, finest, notes)
+    groups = copied_groups(grid.reported, sources.graph, provinces, grid.published_variance)
+    copies = measures.lift_copies(grid, groups, years, rows.ids, provinces)
+    measures.note_copies(copies, notes)
+    of_areas = measures.once_each(copies, surveyed, notes)
     return grid, measures.as_surveys(of_areas, len(rows.ids), populations, notes)

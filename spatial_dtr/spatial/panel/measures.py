@@ -41,52 +41,60 @@ def _name(zones: np.ndarray, ids: pd.Index, provinces: np.ndarray | None) -> str
     return some(ids[zones], 2)
 
 
-def note_copies(source: str, copies: list[AreaValue], notes: list[str]) -> None:
+def note_copies(copies: list[AreaValue], notes: list[str]) -> None:
     if copies:
         notes.append(
             phrase(
-                "{source}: {cells:,} values of prevalence are the same throughout a province or a "
+                "{cells:,} values of prevalence are the same throughout a province or a "
                 "group of neighbours. They were taken as copied down, and count as {count:,} "
                 "values of those areas.",
-                source=source,
                 cells=sum(len(copy.zones) for copy in copies),
                 count=len(copies),
             )
         )
 
 
-def join(
-    grid: Observations,
-    years: np.ndarray,
-    copies: list[AreaValue],
-    surveyed: list[AreaValue],
-    notes: list[str],
+def place_zones(
+    grid: Observations, years: np.ndarray, surveyed: list[AreaValue], notes: list[str]
 ) -> list[AreaValue]:
-    """Put surveys of one zone into free cells of `grid`, and return the values of areas."""
-    in_panel = {(copy.zones, copy.year): copy for copy in copies}
-    kept, repeats = [], 0
+    """Put surveys of one zone into `grid`, unless it holds another value. Return the others."""
+    others, repeats = [], 0
     for survey in surveyed:
-        key, cell = (survey.zones, survey.year), (min(survey.zones), survey.year - years[0])
-        is_zone = len(survey.zones) == 1
-        other = grid.at(cell) if is_zone else in_panel[key].value if key in in_panel else None
-        is_repeat = other is not None and survey.value.repeats(other)
-        repeats += is_repeat
-        if is_repeat and other is not None and _says_more(other, survey.value):
+        cell = min(survey.zones), survey.year - years[0]
+        held = grid.at(cell)
+        if len(survey.zones) > 1 or not (np.isnan(held.logit) or held.repeats(survey.value)):
+            others.append(survey)
             continue
-        if is_zone and (is_repeat or np.isnan(grid.logit[cell])):
+        repeats += held.repeats(survey.value)
+        if np.isnan(held.logit) or not _says_more(held, survey.value):
             grid.put(cell, survey.value)
-            continue
-        if is_repeat:
-            del in_panel[key]
-        kept.append(survey)
-    if repeats:
+    _note_repeats(repeats, notes)
+    return others
+
+
+def once_each(
+    copies: list[AreaValue], surveyed: list[AreaValue], notes: list[str]
+) -> list[AreaValue]:
+    """Both lists, in which a survey that was also copied down to its zones counts once."""
+    copied, kept = {(copy.zones, copy.year): copy for copy in copies}, []
+    for survey in surveyed:
+        copy = copied.get((survey.zones, survey.year))
+        if copy is None or not copy.value.repeats(survey.value):
+            kept.append(survey)
+        elif not _says_more(copy.value, survey.value):
+            copied[survey.zones, survey.year] = survey
+    _note_repeats(len(surveyed) - len(kept), notes)
+    return [*copied.values(), *kept]
+
+
+def _note_repeats(count: int, notes: list[str]) -> None:
+    if count:
         notes.append(
             phrase(
                 "Values that are in both the panel and the surveys count once ({count:,}).",
-                count=repeats,
+                count=count,
             )
         )
-    return [*in_panel.values(), *kept]
 
 
 def _says_more(value: Observations, other: Observations) -> bool:

@@ -52,10 +52,10 @@ class Populations:
         return np.where(since > self.last_year, brought_back, people)
 
     def until(self, year: int) -> Self:
-        """A history that ends in `year`. Later figures stay only for zones with no earlier one."""
+        """A history that ends in `year`. Later figures stay only for zones with no other."""
         later = self.years > year
-        has_earlier = ~np.isnan(self.given[:, ~later]).all(axis=1)
-        given = np.where(has_earlier[:, None] & later, np.nan, self.given)
+        has_other = ~np.isnan(self.given[:, ~later]).all(axis=1) | ~np.isnan(self.undated)
+        given = np.where(has_other[:, None] & later, np.nan, self.given)
         return replace(self, given=given, last_year=year)
 
     def of_zones(self, kept: np.ndarray) -> Self:

@@ -9,7 +9,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs import columns as convert
-from spatial_dtr.inputs.lookup import row_name, short_source, source, where
+from spatial_dtr.inputs.lookup import find_column, row_name, short_source, source, where
 from spatial_dtr.spatial.panel.areas import Areas
 from spatial_dtr.spatial.panel.prevalence import Observations, read_prevalence
 from spatial_dtr.spatial.panel.rows import MAX_YEAR_GAP, PanelRows
@@ -62,8 +62,7 @@ def read_surveys(
     notes: list[str],
 ) -> SurveyRows:
     """Find each row's zones, and read its prevalence at ages 2 to 10 and its coverage."""
-    if table.empty:
-        raise InputError(f"{source(table)} has no rows. Give one for each area and year.")
+    _require_surveys(table)
     notes.extend(table.attrs.get("notes", ()))
     rows = _place(table, names, notes)
     zones = _zones(rows, areas)
@@ -75,8 +74,29 @@ def read_surveys(
         coverage = rows.proportions("coverage", notes)
     surveys = SurveyRows(rows, zones, observed, coverage, _optional_texts(rows, "source"))
     _refuse_duplicates(surveys)
+    _refuse_two_coverages(surveys)
     _note_assumptions(surveys, ages, notes)
     return surveys
+
+
+def bare_panel(
+    table: pd.DataFrame | None, zones: pd.DataFrame | None, names: Mapping[str, str]
+) -> pd.DataFrame:
+    """A panel of ids and one year, for a study in which the surveys `table` gives everything."""
+    if table is None or zones is None or not find_column(table, names.get("coverage", "coverage")):
+        raise InputError(
+            "There is no panel. Give one, or else zones, and surveys with a column coverage."
+        )
+    _require_surveys(table)
+    year = convert.first_years(table, names.get("year", "year"), []).max()
+    panel = pd.DataFrame({"zone_id": zones.index, "year": year})
+    panel.attrs["source"] = table.attrs["source"]
+    return panel
+
+
+def _require_surveys(table: pd.DataFrame) -> None:
+    if table.empty:
+        raise InputError(f"{source(table)} has no rows. Give one for each area and year.")
 
 
 def check_survey_years(surveys: SurveyRows, panel_years: np.ndarray) -> None:
@@ -126,6 +146,13 @@ def _refuse_duplicates(surveys: SurveyRows) -> None:
                     f"zones {row_name(table, earlier)} already gives. Keep one or, if they are "
                     "different surveys, name each in a column source."
                 )
+
+
+def _refuse_two_coverages(surveys: SurveyRows) -> None:
+    cells = [pd.factorize(pd.Series(surveys.zones))[0], surveys.rows.year]
+    first = pd.Series(surveys.coverage).groupby(cells).transform("first").to_numpy()
+    problem = ", but an earlier row gives another for the same zones and year. Keep one."
+    surveys.rows.refuse("coverage", np.abs(surveys.coverage - first) > 0, problem)
 
 
 def _note_assumptions(surveys: SurveyRows, ages: str | None, notes: list[str]) -> None:

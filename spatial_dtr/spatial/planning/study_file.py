@@ -33,6 +33,8 @@ def read_study(
     """
     require_choice("command", command, Command)
     keys = _keys(path, changes)
+    if "surveys" in keys:
+        keys.setdefault("panel", None)
     if "panel" not in keys:
         raise InputError("There is no panel. Give --panel, or a study file with the key `panel`.")
     require_choice("language", keys.pop("language", "en"), Language)

@@ -95,3 +95,12 @@ def test_an_earlier_result_that_is_an_input_is_not_replaced(run, command, tmp_pa
     for option in ("--parents", out / "zones.gpkg"), ("--covariate", f"rain={out / 'panel.csv'}"):
         code, _, error = run(*command, *option)
         assert code == 2 and "is an input" in error
+
+
+def test_the_modelled_flag_reaches_the_plan(run, command, tidy, tmp_path):
+    tidy.query("year != 2022").to_csv(tmp_path / "pr.csv", index=False)
+    command += ["--prevalence", tmp_path / "pr.csv"]
+    assert run(*command)[0] == 0
+    assert planned(tmp_path / "out").modelled is None
+    assert run(*command, "--modelled")[0] == 0
+    assert planned(tmp_path / "out").modelled.tolist() == [[True, False, True]] * 4

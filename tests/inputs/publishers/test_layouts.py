@@ -190,3 +190,17 @@ def test_dhis2_ids_need_naming(zones, tidy, monthly):
         prepare(zones, table, tidy)
     columns = {"tested": "fbfJHSPpUQD", "positive": "cYeuwXTCPkU"}
     assert prepare(zones, table, tidy, columns=columns).panel["positive"][0] == 78
+
+
+def test_only_the_atlas_exports_are_marked_as_modelled(zones, tidy):
+    tidy = tidy.assign(zone_id="CD" + tidy["zone_id"])
+    zones, early = zones.assign(ADM2_PCODE="CD" + zones["ADM2_PCODE"]), tidy.query("year < 2023")
+    export = pd.DataFrame({"Name": early["zone_id"], "Year": early["year"], "Value": 20})
+    export = export.assign(Metric="Infection Prevalence", Units="per 100 Children", ISO3="COD")
+    export = export.assign(**{"National Unit": "Congo", "Admin Level": "admin2"})
+    files = [export, tidy.query("year == 2023")]
+    prepared = prepare(zones, files, tidy)
+    assert prepared.panel["modelled"].tolist() == [True, True, False] * 4
+    assert "atlas" in [finding.kind for finding in prepared.findings]
+    assert "modelled" not in prepare(zones, files, tidy, modelled=False).panel
+    assert "modelled" not in prepare(zones, export.drop(columns="National Unit"), tidy).panel

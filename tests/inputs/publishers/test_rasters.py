@@ -76,3 +76,9 @@ def test_the_limit_of_pixels(zones, tidy, raster, monkeypatch):
     monkeypatch.setattr(grids, "MAX_PIXELS", 3)
     with pytest.raises(InputError, match="4 pixels over the zones"):
         prepare(zones, raster("a_2021.tif", [0.1] * 4), tidy)
+
+
+def test_the_atlas_rasters_are_marked_as_modelled(zones, tidy, raster):
+    names = "202406_Global_Pf_Parasite_Rate_COD_2021.tiff", "our_parasite_rate_2022.tiff"
+    panel = prepare(zones, [raster(name, [0.1, 0.2, 0.3, 0.4]) for name in names], tidy).panel
+    assert panel.query("year < 2023")["modelled"].tolist() == [True, False] * 4

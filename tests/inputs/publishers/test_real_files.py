@@ -59,4 +59,6 @@ def test_the_raw_health_zone_file(shared_data, africa, found):
     assert prepared.zones.is_valid.all()
     assert len(found(prepared, "invalid_shapes")) == 17
     assert prepared.panel.groupby("year")["coverage"].count()[2020] == 519
-    assert build_panel(prepared.panel, zones=prepared.zones).coverage.shape == (519, 25)
+    panel = build_panel(prepared.panel, zones=prepared.zones)
+    assert panel.coverage.shape == (519, 25)
+    assert panel.surveys.modelled.tolist() == [True] * 26 * 25

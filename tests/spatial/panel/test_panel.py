@@ -276,4 +276,6 @@ def test_real_panels_match_a_plain_pivot(shared_data, name):
     assert_allclose(panel.coverage, wide["coverage"].bfill(axis=1))
     assert_allclose(panel.columns["temperature"], wide["temperature"])
     assert panel.covariates == ("temperature", "precipitation")
+    assert not panel.is_indirect
+    assert (panel.coverage_area is not None) == (name == "burkina_provinces")
     assert not any(str(folder) in note for note in panel.notes)
