@@ -29,7 +29,7 @@ from spatial_dtr.core.compute import compiled
 from spatial_dtr.core.mixing import Mixing
 from spatial_dtr.examples import designs
 from spatial_dtr.spatial.model import adaptation, integrators, sampler
-from spatial_dtr.spatial.model.fit import fit_model
+from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.model.posterior import Position, logdensity
 from spatial_dtr.spatial.panel import build_panel
 

@@ -27,7 +27,7 @@ from spatial_dtr.core.mixing import Mixing
 from spatial_dtr.examples.designs import PUBLISHED_DYNAMICS
 from spatial_dtr.examples.geography import synthetic_country
 from spatial_dtr.spatial.model import noise
-from spatial_dtr.spatial.model.fit import fit_model
+from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.model.futures import FutureSampler
 from spatial_dtr.spatial.model.history import history_of
 from spatial_dtr.spatial.panel import build_panel

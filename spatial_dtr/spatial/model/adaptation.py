@@ -16,9 +16,18 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, cg
 
 from spatial_dtr.core.compute import compiled, parallel_map
-from spatial_dtr.spatial.model.integrators import init
-from spatial_dtr.spatial.model.latent import Centring, centring_for, identity_modes, modes_for
-from spatial_dtr.spatial.model.likelihood import History
+from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.integrators import HMCState, init
+from spatial_dtr.spatial.model.latent import (
+    Centring,
+    Precisions,
+    ZoneCoordinates,
+    centring_for,
+    identity_modes,
+    modes_for,
+)
+from spatial_dtr.spatial.model.pattern_basis import basis_for
+from spatial_dtr.spatial.model.patterns import PatternCoordinates, Pulls, correction_for
 from spatial_dtr.spatial.model.posterior import ModelArgs, Position
 from spatial_dtr.spatial.model.priors import Prior
 
@@ -33,8 +42,7 @@ def find_centre(
 ) -> tuple[ModelArgs, np.ndarray]:
     """Coordinates, and the [size] parameters of highest density at fixed latent noise."""
     noise, parameters = rng.standard_normal(history.logit.shape), np.zeros(size)
-    uncentred = Centring(*np.zeros((3, *noise.shape)))
-    args = jax.device_put(ModelArgs(history, identity_modes(history), uncentred))
+    args = jax.device_put(ModelArgs(history, _first_coordinates(history)))
     options = {"maxiter": 40, "gtol": 0.1, "hess_inv0": np.eye(size) * 10 / noise.size}
 
     def loss(trial: np.ndarray, args: ModelArgs) -> tuple[float, np.ndarray]:
@@ -49,29 +57,64 @@ def find_centre(
     return recentre(prior, args, parameters), parameters
 
 
+def _first_coordinates(history: History) -> ZoneCoordinates | PatternCoordinates:
+    zero = np.zeros(history.logit.shape)
+    if history.first_level is None:
+        return PatternCoordinates(basis_for(history), zero, zero)
+    return ZoneCoordinates(identity_modes(history), Centring(zero, zero, zero))
+
+
 def recentre(prior: Prior, args: ModelArgs, parameters: np.ndarray) -> ModelArgs:
     """New coordinates, in which the true logits' conditional mode at `parameters` is 0."""
     zero = np.zeros(args.history.logit.shape)
-    reference = init(prior, args, Position(parameters, zero)).deterministics.precisions
-    modes = modes_for(reference, args.history)
-    args = jax.device_put(ModelArgs(args.history, modes, Centring(zero, zero, zero)))
 
-    def gradient(latent: np.ndarray) -> np.ndarray:
-        state = init(prior, args, Position(parameters, latent.reshape(zero.shape)))
-        return np.asarray(state.logdensity_grad.latent).ravel()
+    def using(coordinates: ZoneCoordinates | PatternCoordinates) -> ModelArgs:
+        return args._replace(coordinates=jax.device_put(coordinates))
+
+    def reference_in(args: ModelArgs) -> Precisions | Pulls:
+        return jax.device_get(
+            init(prior, args, Position(parameters, zero)).deterministics.reference
+        )
+
+    if isinstance(old := args.coordinates, PatternCoordinates):
+        mode = Position(parameters, _latent_mode(prior, args, parameters))
+        centre = np.asarray(init(prior, args, mode).deterministics.error)
+        pulls = reference_in(using(old._replace(centre=centre)))
+        assert isinstance(pulls, Pulls)
+        correction = correction_for(jax.device_get(old.basis), centre, pulls)
+        return using(PatternCoordinates(old.basis, centre, correction))
+    reference = reference_in(args)
+    assert isinstance(reference, Precisions)
+    modes = modes_for(reference, args.history)
+    uncentred = using(ZoneCoordinates(modes, Centring(zero, zero, zero)))
+    centring = centring_for(reference, modes, _latent_mode(prior, uncentred, parameters))
+    return using(ZoneCoordinates(modes, centring))
+
+
+def _latent_mode(prior: Prior, args: ModelArgs, parameters: np.ndarray) -> np.ndarray:
+    """[years, zones] one step of Newton's method from 0, shortened until it gains."""
+    zero = np.zeros(args.history.logit.shape)
+
+    def state_at(latent: np.ndarray) -> HMCState:
+        return init(prior, args, Position(parameters, latent.reshape(zero.shape)))
 
     def curvature_times(direction: np.ndarray) -> np.ndarray:
         step = 1e-3 / max(np.abs(direction).max(), 1e-300)
-        return (slope - gradient(step * direction)) / step
+        return (slope - np.ravel(state_at(step * direction).logdensity_grad.latent)) / step
 
-    slope = gradient(zero)
+    start = state_at(zero)
+    slope = np.ravel(start.logdensity_grad.latent)
     curvature = LinearOperator((zero.size, zero.size), curvature_times, dtype=float)
-    mode = cg(curvature, slope, rtol=1e-3, maxiter=100)[0].reshape(zero.shape)
-    return args._replace(centring=jax.device_put(centring_for(reference, modes, mode)))
+    step = cg(curvature, slope, rtol=1e-3, maxiter=100)[0].reshape(zero.shape)
+    trials = (step / 2**halvings for halvings in range(10))
+    least = float(start.logdensity)
+    return next((each for each in trials if float(state_at(each).logdensity) >= least), zero)
 
 
 def convert_position(prior: Prior, old: ModelArgs, new: ModelArgs, position: Position) -> Position:
     """The same parameters and true logits, in the coordinates of `new`."""
+    if isinstance(new.coordinates, PatternCoordinates):
+        return position  # only their centre moves, and the chains may move with it
 
     def error(args: ModelArgs, latent: np.ndarray) -> np.ndarray:
         return np.asarray(init(prior, args, position._replace(latent=latent)).deterministics.error)

@@ -17,7 +17,8 @@ from spatial_dtr.core.mixing import Mixing
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.core.schema import validated
 from spatial_dtr.inputs.neighbours import NeighboursLike
-from spatial_dtr.spatial.model.fit import Fit, fit_model
+from spatial_dtr.spatial.model.fit import Fit
+from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.model.futures import FutureSampler, simulate_schedule
 from spatial_dtr.spatial.model.options import ModelOptions
 from spatial_dtr.spatial.model.residuals import residual_checks

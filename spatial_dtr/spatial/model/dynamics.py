@@ -39,6 +39,7 @@ class Dynamics(NamedTuple):
     shift_carry: Coefficient = 0.0  # share of last year's shift that remains
     shift_delay: Coefficient = 0.0  # weight of last year's coverage
     memory: Coefficient = 0.0  # the pull of a zone's first level, which it tends back towards
+    anchoring: Coefficient = 0.0  # 1 if only neighbours' changes from their first levels spill over
     momentum: Coefficient = 0.0
     earlier_momentum: Coefficient = 0.0
     country_momentum: Coefficient = 0.0  # what the mean over zones has on top of `momentum`
@@ -56,7 +57,7 @@ class State(NamedTuple):
     disturbance: Array
     earlier_disturbance: Array
     coverage: Array
-    first_level: Array  # the zone's first logit, centred; it never changes
+    first_level: Array  # the level that the zone started from; it never changes
 
     @property
     def logit(self) -> Array:
@@ -92,8 +93,9 @@ def expected_base(
     covariates: Array,
     coverage: Array,
 ) -> Array:
-    """The published equation without its noise, if `memory` is 0."""
-    nearby = graph.mean(base)
+    """The published equation without its noise, if `memory` and `anchoring` are 0."""
+    anchor = dynamics.anchoring * first_level
+    nearby = graph.mean(base - anchor) + anchor
     without_nets = (
         dynamics.intercept
         + weighted_sum(dynamics.covariates, covariates)
@@ -139,6 +141,6 @@ def noise_scale(dynamics: Dynamics, first_level: Array) -> Array:
     return dynamics.noise * exponent.__array_namespace__().exp(exponent)
 
 
-def weighted_sum(weights: Array, terms: Array | Sequence[Array]) -> Coefficient:
+def weighted_sum(weights: Array | Sequence[Array], terms: Array | Sequence[Array]) -> Coefficient:
     """Sum `weights[k] * terms[k]` over the first axis, which may be empty."""
     return sum((weight * term for weight, term in zip(weights, terms, strict=True)), 0.0)

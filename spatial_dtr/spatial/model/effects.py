@@ -64,15 +64,14 @@ class NetEffect:
 
 
 def net_effect(panel: Panel, fit: Fit) -> NetEffect:
-    sampler, typical = (
-        FutureSampler(panel, fit.dynamics, fit.latest, CYCLE_YEARS),
-        mean_level(panel),
-    )
+    sampler = FutureSampler(panel, fit.dynamics, fit.latest, CYCLE_YEARS)
+    endemic = sampler.endemic
+    typical = mean_level(panel.of_zones(endemic))
     none, by_draw, by_zone = np.zeros((CYCLE_YEARS, len(panel.ids))), [], 0.0 * panel.coverage[:, 0]
     for draws in np.array_split(np.arange(fit.draws), 1 + len(panel.ids) // ZONES_A_BATCH):
         futures = sampler.calm(draws)
         change = simulate_schedule(futures, none + 1).logit - simulate_schedule(futures, none).logit
-        by_draw.append(change.mean(axis=2, dtype=float))
+        by_draw.append(change[..., endemic].mean(axis=2, dtype=float))
         by_zone += change[0].sum(axis=0, dtype=float) / fit.draws
     next_year, *_, last_year = np.hstack(by_draw)
 

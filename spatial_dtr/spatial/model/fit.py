@@ -1,27 +1,28 @@
-"""Fit a model to a panel, and save the fit as NetCDF that ArviZ opens."""
+"""A fitted model, and its file: NetCDF that ArviZ opens."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spatial_dtr.core.compute import with_serial_blas
-from spatial_dtr.core.errors import InputError
+from spatial_dtr.core.compute import Array
+from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.mixing import Mixing
-from spatial_dtr.core.progress import Progress, silent
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.storage import FORMAT_VERSION, PathLike, require_version, result_file
 from spatial_dtr.spatial.model.dynamics import Dynamics, State
 from spatial_dtr.spatial.model.evidence import NetEvidence
-from spatial_dtr.spatial.model.history import history_of
+from spatial_dtr.spatial.model.learned import LearnedPriors, priors_from, shipped_priors
 from spatial_dtr.spatial.model.likelihood import Latest
-from spatial_dtr.spatial.model.options import MAX_DRAWS, Model
+from spatial_dtr.spatial.model.observations import Reporting
+from spatial_dtr.spatial.model.options import Model
 from spatial_dtr.spatial.model.posterior import CHAINS
-from spatial_dtr.spatial.model.priors import MODELS
 from spatial_dtr.spatial.panel import Panel
 
 FIT_FILE = "fit.nc"
+_CASES, _FALL = "case_", "_fall"  # mark the names of `reporting` and `other_falls` in the file
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,15 @@ class Fit:
     """Posterior draws for one panel. Leaves of `dynamics` and `latest` are [draws, ...].
 
     Attributes:
-        logit: [years, zones] the posterior mean of the true logit prevalence.
+        logit, logit_sd: [years, zones] the posterior mean and sd of the true logit prevalence.
         shocks: [years - 1, zones] the posterior mean of each year's shock over its scale.
         fingerprint: Identifies the data, so that a fit of other data is never reused.
+        reporting: Draws of how counts of cases depart from prevalence, if there are any.
+        other_falls: Draws of the fall in the logit under full `irs`, `smc` or `vaccine` coverage.
+        priors: Those of the dynamics; None for the paper model and for the earlier model.
+        own_share: For `prevalence`, `trend`, `dynamics` and `net_effect`, how much of the
+            uncertainty the country's own data removed, from 0 to 1.
+        has_modelled: Whether modelled maps were kept out of the nets' effect.
     """
 
     model: Model
@@ -43,19 +50,82 @@ class Fit:
     mixing: Mixing
     fingerprint: str
     coordinates: dict[str, list]
+    logit_sd: np.ndarray | None = None
+    reporting: Reporting | None = None
+    other_falls: dict[str, Array] = field(default_factory=dict)
+    priors: LearnedPriors | None = None
+    own_share: dict[str, float] | None = None
+    has_modelled: bool = False
 
     @property
     def draws(self) -> int:
         return len(self.latest.zone_effect)
 
-    def require_same(self, panel: Panel, model: Model | None, evidence: NetEvidence | None) -> None:
+    @property
+    def learned_from(self) -> str | None:
+        """The source of `priors`, in words."""
+        if self.priors != shipped_priors():
+            return None if self.priors is None else self.priors.source
+        return phrase(
+            "the Malaria Atlas Project's modelled maps of the provinces of 43 African countries, "
+            "2000 to 2019"
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know of the fit."""
+        notes = []
+        if self.model == "extended" and self.priors is None:
+            notes.append(
+                phrase(
+                    "The saved fit is of the earlier model. Its trends are not damped, its prior "
+                    "on nets is weaker, and it saw only the panel's prevalence, with a floor at "
+                    "0.1%. Leave out --fit to fit today's model."
+                )
+            )
+        if self.latest.endemic is not None and not self.latest.endemic[0].all():
+            free = np.array(self.coordinates["zone"])[self.latest.endemic[0] == 0]
+            notes.append(
+                phrase(
+                    "No malaria was ever found in {zones}. Such zones were left out of the fit, "
+                    "and are taken to stay free of it.",
+                    zones=some(free.tolist()),
+                )
+            )
+        if self.has_modelled:
+            notes.append(
+                phrase(
+                    "Modelled maps take net use as an input, so they were not counted as evidence "
+                    "on nets. The effect of nets rests on the prior, and on any surveys and cases."
+                )
+            )
+        if self.other_falls:
+            notes.append(
+                phrase(
+                    "Past coverage with {names:, } is in the model, and is taken to stay at its "
+                    "last level.",
+                    names=list(self.other_falls),
+                )
+            )
+        return tuple(notes)
+
+    def require_same(
+        self,
+        panel: Panel,
+        model: Model | None,
+        evidence: NetEvidence | None,
+        priors: LearnedPriors | None = None,
+    ) -> None:
         """Refuse to stand in for a fit of other data, or with other stated settings."""
+        is_earlier = self.logit_sd is None and self.coordinates["year"] == panel.years.tolist()
         differences = {
             "other data (zones, neighbours, years, values or covariates)": (
-                self.fingerprint not in (panel.fingerprint(), panel.format_1_fingerprint())
+                self.fingerprint
+                != (panel.format_1_fingerprint if is_earlier else panel.fingerprint)()
             ),
             f"the {self.model} model": model not in (None, self.model),
             "another net effect prior": evidence not in (None, self.evidence),
+            "other learned priors": priors not in (None, self.priors),
         }
         for difference, found in differences.items():
             if found:
@@ -79,7 +149,10 @@ class Fit:
 
         latest = self.latest.state._asdict() | self.latest._asdict()
         by_draw = {"chain": range(CHAINS), "draw": range(self.draws // CHAINS)}
-        coefficients = variables(self.dynamics._asdict(), "covariate")
+        reporting = {} if self.reporting is None else self.reporting._asdict()
+        named = {_CASES + name: draws for name, draws in reporting.items()}
+        named |= {name + _FALL: draws for name, draws in self.other_falls.items()}
+        coefficients = variables(self.dynamics._asdict() | named, "covariate")
         # Terms that the model leaves out are constants, which would only clutter ArviZ's tables.
         fixed = {name: coefficients.pop(name)[1].flat[0] for name in _constants(self.dynamics)}
         settings = {
@@ -89,12 +162,17 @@ class Fit:
             "fingerprint": self.fingerprint,
             "coordinates": self.coordinates,
             "fixed": fixed,
+            "priors": self.priors and asdict(self.priors),
+            "own_share": self.own_share,
+            "has_modelled": self.has_modelled,
         }
         zones, years = self.coordinates["zone"], self.coordinates["year"]
         fitted = {
             "logit": (("year", "zone"), self.logit),
             "shocks": (("later_year", "zone"), self.shocks),
         }
+        if self.logit_sd is not None:
+            fitted["logit_sd"] = ("year", "zone"), self.logit_sd
         groups = {
             "/": xr.Dataset(
                 attrs={"format_version": FORMAT_VERSION, "settings": json.dumps(settings)}
@@ -105,55 +183,13 @@ class Fit:
             "predictions": xr.Dataset(variables(latest, "zone"), by_draw | {"zone": zones}),
             "fitted": xr.Dataset(fitted, {"zone": zones, "year": years, "later_year": years[1:]}),
         }
-        # These are the same in every draw, so they compress to almost nothing.
+        # These are mostly the same in every draw, so they compress to almost nothing.
         chunks = 1, self.draws // CHAINS, min(len(zones), 1000)
         packed = {"zlib": True, "complevel": 1, "chunksizes": chunks}
-        encoding = {"/predictions": {"coverage": packed, "first_level": packed}}
+        alike = "coverage", "first_level", "trend_weight", "endemic"
+        encoding = {"/predictions": {name: packed for name in alike if latest[name] is not None}}
         with result_file(path) as staged:
             xr.DataTree.from_dict(groups).to_netcdf(staged, engine="h5netcdf", encoding=encoding)
-
-
-@with_serial_blas
-def fit_model(
-    panel: Panel,
-    model: Model = "extended",
-    *,
-    evidence: NetEvidence | None = None,
-    seed: int = 0,
-    max_draws: int = MAX_DRAWS,
-    progress: Progress = silent,
-) -> Fit:
-    """Sample the posterior until the chains have mixed.
-
-    Raises:
-        ConvergenceError: They have not after `max_draws` draws over all chains.
-    """
-    from spatial_dtr.spatial.model import sampler  # BlackJAX is not needed to read a fit
-
-    if model not in MODELS:
-        raise InputError(f"There is no model {model!r}. Choose {' or '.join(MODELS)}.")
-    if model == "paper" and evidence is not None:
-        raise InputError(
-            "The paper model has vague priors. Leave out --net-prior, or use the default model."
-        )
-    evidence = evidence or NetEvidence()
-    history = history_of(panel, evidence)
-    samples = sampler.sample(MODELS[model], history, seed, max_draws, progress)
-    dynamics, latest = samples.draws
-    constants = {"coverage": history.coverage[-1], "first_level": history.first_level}
-    for_all = {
-        name: np.broadcast_to(np.float32(values), latest.zone_effect.shape)
-        for name, values in constants.items()
-    }
-    latest = latest._replace(state=latest.state._replace(**for_all))
-    coordinates = {
-        "zone": list(panel.ids),
-        "year": panel.years.tolist(),
-        "covariate": list(panel.covariates),
-    }
-    logit, shocks, mixing = history.logit + samples.error, samples.shocks, samples.mixing
-    identity = panel.fingerprint(), coordinates
-    return Fit(model, evidence, dynamics, latest, np.asarray(logit), shocks, mixing, *identity)
 
 
 def fit_file(path: PathLike) -> Path:
@@ -176,15 +212,21 @@ def load_fit(path: PathLike) -> Fit:
     except (OSError, KeyError) as error:
         raise InputError(f"{file} is damaged, or is not a fit saved by spatial-dtr.") from error
     state = State(*(latest.pop(name) for name in State._fields))
-    fixed = {name: np.full(len(state.base), value) for name, value in settings.pop("fixed").items()}
+    fixed = {"anchoring": 0.0} | settings.pop("fixed")
+    fixed = {name: np.full(len(state.base), value) for name, value in fixed.items()}
+    reporting = [coefficients.pop(_CASES + name, None) for name in Reporting._fields]
+    falls = [name for name in coefficients if name.endswith(_FALL)]
+    # A fit of the earlier model lacks the newer terms, whose defaults leave it as it was.
+    fitted, priors = tree["fitted"].data_vars, settings.pop("priors", None)
     return Fit(
+        reporting=None if reporting[0] is None else Reporting(*reporting),  # type: ignore[arg-type]
+        other_falls={name.removesuffix(_FALL): coefficients.pop(name) for name in falls},
+        priors=priors and priors_from(priors),
         evidence=NetEvidence(**settings.pop("evidence")),
         mixing=Mixing(**settings.pop("mixing")),
         dynamics=Dynamics(**coefficients, **fixed),
         latest=Latest(state, **latest),
-        logit=tree["fitted/logit"].to_numpy(),
-        shocks=tree["fitted/shocks"].to_numpy(),
-        **settings,
+        **settings | {str(name): values.to_numpy() for name, values in fitted.items()},
     )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import sparse
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import (
@@ -16,11 +17,16 @@ from spatial_dtr.core.compute import (
     parallel_map,
     single_precision,
 )
+from spatial_dtr.spatial.model.damping import damping_shocks
 from spatial_dtr.spatial.model.dynamics import Dynamics, State, step
-from spatial_dtr.spatial.model.history import first_level, standard_covariates
+from spatial_dtr.spatial.model.endemic import among_all
+from spatial_dtr.spatial.model.history import standard_covariates
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.model.noise import Field, draw_shocks
+from spatial_dtr.spatial.model.priors import CYCLE_YEARS
 from spatial_dtr.spatial.panel import Panel
+
+DAMPING_DRAWS = 50  # whose mean course is damped
 
 
 class Futures(NamedTuple):
@@ -98,11 +104,17 @@ class FutureSampler:
 
     def __init__(self, panel: Panel, dynamics: Dynamics, latest: Latest, horizon: int) -> None:
         self.dynamics, self.latest, self.horizon = dynamics, latest, horizon
-        self.field, self.level = Field(panel.graph), first_level(panel)
-        self.graph = Neighbours.of(panel.graph.adjacency)
+        self.endemic: np.ndarray = np.ones(len(panel.ids), bool)
+        if latest.endemic is not None:
+            self.endemic = np.asarray(latest.endemic[0] > 0)
+        self.field, links = Field(panel.graph.of_zones(self.endemic)), panel.graph.adjacency
+        self.graph = Neighbours.of(sparse.csr_array(links * self.endemic * self.endemic[:, None]))
         self.covariates = future_covariates(panel, horizon)
         observations = np.maximum((~np.isnan(panel.logit)).sum(axis=1), 1)
         self.error_variance = panel.error_variance.sum(axis=1) / observations
+        self.damping = np.zeros((horizon, 1, 1), np.float32)
+        if latest.trend_weight is not None:
+            self.damping = self._damping(panel, latest.trend_weight[0])
 
     def __len__(self) -> int:
         return len(self.latest.zone_effect)
@@ -126,10 +138,20 @@ class FutureSampler:
         """One future for each of `draws`, with no new shocks or errors."""
         return self._futures(draws, np.zeros((2, self.horizon, 1, 1), np.float32))
 
+    @double_precision
+    def _damping(self, panel: Panel, weight: Array) -> np.ndarray:
+        """[years, 1, zones] the shocks that damp the course under recent coverage."""
+        calm = self.calm(np.linspace(0, len(self) - 1, DAMPING_DRAWS).astype(int))
+        beyond = max((values.shape[1] for values in panel.columns.values()), default=0)
+        usual = standard_covariates(panel, beyond, 1)
+        recent = panel.coverage[:, -CYCLE_YEARS:].mean(axis=1)[None]
+        inputs = single_precision((weight, (usual, recent, calm.shocks)))
+        return np.asarray(damping_shocks(calm.dynamics, calm.graph, calm.state, *inputs))[:, None]
+
     def _futures(self, chosen: np.ndarray, noise: np.ndarray) -> Futures:
         dynamics = jax.tree.map(lambda leaf: leaf[chosen].T[..., None], self.dynamics)
         state = jax.tree.map(lambda leaf: leaf[chosen], self.latest.state)
-        shocks = noise[0] + self.latest.zone_effect[chosen].astype(np.float32)
+        shocks = noise[0] + self.latest.zone_effect[chosen].astype(np.float32) + self.damping
         return single_precision(
             Futures(dynamics, state, self.covariates, shocks, noise[1], self.graph)
         )
@@ -137,7 +159,9 @@ class FutureSampler:
     def _noise(self, draw: int, rng: np.random.Generator, repeats: int) -> np.ndarray:
         """[2, years, repeats, zones]: shocks, then reporting errors."""
         dynamics = jax.tree.map(lambda leaf: leaf[draw], self.dynamics)
-        shocks = draw_shocks(dynamics, self.field, self.level, (self.horizon + 1, repeats), rng)
+        level = np.asarray(self.latest.state.first_level[draw])[self.endemic]
+        shocks = draw_shocks(dynamics, self.field, level, (self.horizon + 1, repeats), rng)
+        shocks = among_all(shocks, self.endemic, shocks.mean(axis=-1, keepdims=True))
         shocks = shocks[1:] + self.latest.zone_effect_scale[draw] * shocks[0]
         error_sd = np.sqrt(dynamics.observation_noise**2 + self.error_variance)
         return np.array([shocks, error_sd * rng.standard_normal(shocks.shape)], np.float32)

@@ -43,8 +43,8 @@ class Kernel(NamedTuple):
 
 
 def build_kernel(prior: Prior, args: ModelArgs, scale: np.ndarray, state: HMCState) -> Kernel:
-    large = state.position.latent.size >= FLOAT32_CELLS
-    narrow = large and float(state.deterministics.dynamics.noise) >= FLOAT32_NOISE
+    large = state.position.latent.size >= FLOAT32_CELLS and args.history.first_level is not None
+    narrow = large and float(state.deterministics.parameters.dynamics.noise) >= FLOAT32_NOISE
     return Kernel(prior, args, scale, single_precision(args) if narrow else None)
 
 

@@ -17,7 +17,9 @@ from numpyro import factor
 
 from spatial_dtr.core.compute import Array
 from spatial_dtr.spatial.model.dynamics import Dynamics, noise_scale, weighted_sum
-from spatial_dtr.spatial.model.likelihood import History, InitialField, without_momentum
+from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.likelihood import temporal_precision
+from spatial_dtr.spatial.model.priors import InitialField
 
 
 class Modes(NamedTuple):
@@ -45,19 +47,18 @@ class Precisions(NamedTuple):
     observation_noise: Array
 
 
+class ZoneCoordinates(NamedTuple):
+    modes: Modes
+    centring: Centring
+
+
 def precisions(dynamics: Dynamics, start: InitialField, history: History) -> Precisions:
     """Each zone's own precision under `dynamics`, leaving out its neighbours and the country."""
     units = jnp.eye(len(history.logit))
     own = dynamics.own + dynamics.net_own * history.typical.coverage
-    alone = dynamics._replace(country_momentum=0.0, earlier_country_momentum=0.0)
-    surprise, weight = without_momentum(alone, units[1:] - own * units[:-1])
-    shocks = surprise * weight
-    pooled = dynamics.zone_noise * (weight.T @ shocks)
-    temporal = (
-        shocks.T @ shocks
-        - pooled.T * pooled / (1 + jnp.sum((dynamics.zone_noise * weight) ** 2))
-        + units[:, :1] * units[0] * (dynamics.noise / start.noise) ** 2
-    )
+    temporal = temporal_precision(dynamics, units[1:] - own * units[:-1])
+    temporal += units[:, :1] * units[0] * (dynamics.noise / start.noise) ** 2
+    assert history.first_level is not None
     zone_scale = noise_scale(dynamics, history.first_level)
     return Precisions(temporal, zone_scale, jnp.asarray(dynamics.observation_noise))
 

@@ -1,15 +1,12 @@
-"""The density of a panel's true and observed logits, as NumPyro factors."""
+"""The density of the true logits, as a NumPyro factor."""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpyro.distributions as dist
-from numpyro import factor, sample
+from numpyro import factor
 
-from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import Array
-from spatial_dtr.spatial.model import priors
 from spatial_dtr.spatial.model.dynamics import (
     Dynamics,
     State,
@@ -18,53 +15,25 @@ from spatial_dtr.spatial.model.dynamics import (
     next_shift,
     noise_scale,
     shift_target,
+    weighted_sum,
 )
+from spatial_dtr.spatial.model.history import History
 from spatial_dtr.spatial.model.noise import log_determinant, precision_times
-
-
-class History(NamedTuple):
-    """A panel as the model sees it. Arrays are [years, zones] unless marked."""
-
-    logit: Array  # gaps filled with a rough guess
-    observed: Array  # 1 or 0
-    error_variance: Array  # [1, 1] when it is 0 throughout
-    coverage: Array
-    covariates: Array  # [covariates, years, zones], standardised
-    first_level: Array  # [zones] each zone's first logit, centred
-    graph: Neighbours
-    log_determinant: Array  # the coefficients of `noise.log_determinant_series`
-    typical: priors.Typical
-
-
-class InitialField(NamedTuple):
-    """The spatial field that the first year's logits are drawn from."""
-
-    level: Array
-    noise: Array
-    correlation: Array
+from spatial_dtr.spatial.model.priors import InitialField
 
 
 class Latest(NamedTuple):
-    """What one draw implies for the last observed year. Arrays are [zones]."""
+    """What one draw implies for the last observed year. Arrays are [zones].
+
+    Without `trend_weight` a forecast is not damped, and without `endemic` every zone has malaria.
+    """
 
     state: State
     zone_effect: Array  # conditional mean
     zone_effect_scale: Array  # conditional spread, relative to a year's shock; a scalar
-
-
-def sample_initial_field(typical: priors.Typical) -> InitialField:
-    return InitialField(
-        typical.logit + 2 * sample("start_level", dist.Normal()),
-        sample("start_noise", dist.HalfCauchy()),
-        priors.correlation("start_correlation"),
-    )
-
-
-def observe(dynamics: Dynamics, history: History, error: Array) -> None:
-    """Add the density of `error` [years, zones], the true logits less the observed ones."""
-    variance = dynamics.observation_noise**2 + history.error_variance
-    misfit = error**2 * (1 / variance) + jnp.log(variance)
-    factor("observations", -0.5 * jnp.sum(history.observed * misfit))
+    case_level: Array | None = None  # from `observations.of_cases`, where there are cases
+    trend_weight: Array | None = None  # how far the zone's own course is to be trusted
+    endemic: Array | None = None  # 0 for a zone that never had malaria, and else 1
 
 
 def process(
@@ -75,19 +44,20 @@ def process(
     Year shocks and zone effects are integrated out. Returns what the last year passes on, and
     each shock over its scale, [years - 1, zones].
     """
-    shift = _shifts(dynamics, history)
+    shift = shifts(dynamics, history)
     base = logit - shift
-    inputs = history.first_level, history.covariates[:, 1:], history.coverage[1:]
+    first_level = base[0] if history.first_level is None else history.first_level
+    inputs = first_level, history.covariates[:, 1:], history.coverage[1:]
     disturbance = base[1:] - expected_base(dynamics, history.graph, base[:-1], *inputs)
     surprise, year_weight = without_momentum(dynamics, disturbance)
-    zone_scale = noise_scale(dynamics, history.first_level)
+    zone_scale = noise_scale(dynamics, first_level)
     shocks = surprise * year_weight * (1 / zone_scale)
     years, zones = shocks.shape
 
     inflation = 1 + dynamics.zone_noise**2 * jnp.sum(year_weight**2)
     zone_variance = dynamics.zone_noise**2 / inflation
     pooled = year_weight[:, 0] @ shocks
-    first = (logit[0] - start.level) / start.noise
+    first = (logit[0] - first_mean(start, history)) / start.noise
 
     # One sparse product serves every quadratic form: the years, pooled, countrywide, first.
     countrywide = (0 if dynamics.year_noise is None else dynamics.year_noise) / zone_scale
@@ -116,8 +86,29 @@ def process(
     factor("process", normaliser - 0.5 * quadratic)
 
     last, earlier = disturbance[-1], disturbance[-2]
-    state = State(base[-1], shift[-1], last, earlier, history.coverage[-1], history.first_level)
+    state = State(base[-1], shift[-1], last, earlier, history.coverage[-1], first_level)
     return Latest(state, zone_variance * pooled * zone_scale, jnp.sqrt(zone_variance)), shocks
+
+
+def first_mean(start: InitialField, history: History) -> Array:
+    """The mean of the first year's logits: one for all zones, or [zones]."""
+    if start.covariates is None:
+        return start.level
+    return start.level + weighted_sum(start.covariates, history.covariates.mean(axis=1))
+
+
+def temporal_precision(dynamics: Dynamics, disturbance: Array, of_country: bool = False) -> Array:
+    """[years, years] of one series at unit noise, whose `disturbance` is linear in its years."""
+    if not of_country:
+        dynamics = dynamics._replace(country_momentum=0.0, earlier_country_momentum=0.0)
+    # Each column is a country of one zone.
+    surprise, weight = jax.vmap(without_momentum, (None, 1), (1, None))(
+        dynamics, disturbance[..., None]
+    )
+    shocks = surprise[..., 0] * weight
+    pooled = dynamics.zone_noise * (weight.T @ shocks)
+    inflation = 1 + jnp.sum((dynamics.zone_noise * weight) ** 2)
+    return shocks.T @ shocks - pooled.T * pooled / inflation
 
 
 def without_momentum(dynamics: Dynamics, disturbance: Array) -> tuple[Array, Array]:
@@ -131,7 +122,7 @@ def without_momentum(dynamics: Dynamics, disturbance: Array) -> tuple[Array, Arr
     return disturbance - carried, jnp.sqrt(weight)
 
 
-def _shifts(dynamics: Dynamics, history: History) -> Array:
+def shifts(dynamics: Dynamics, history: History) -> Array:
     """[years, zones] the shift, starting settled at the first year's coverage."""
     if dynamics.shift_covariates is None:
         return jnp.zeros_like(history.coverage)

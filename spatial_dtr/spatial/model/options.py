@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.schema import Flag, Section, option, require_keys, whole_number
 from spatial_dtr.spatial.model.evidence import NetEvidence
+from spatial_dtr.spatial.model.learned import LearnedPriors, load_priors
 
 DATA, MODEL = "Data", "Model"
 MAX_DRAWS = 16_000
@@ -22,9 +24,13 @@ def _evidence(value: Any) -> Any:
         require_keys(value, keys)
     elif isinstance(value, Sequence):
         if len(value) != len(keys):
-            raise ValueError("Give three shares, such as 0.24,0.01,0.42.")
+            raise ValueError("Give three shares, such as 0.5,0.25,0.7.")
         return dict(zip(keys, value, strict=True))
     return value
+
+
+def _priors(value: Any) -> Any:
+    return load_priors(value) if isinstance(value, str | Path) else value
 
 
 class ModelOptions(Section):
@@ -63,8 +69,13 @@ class ModelOptions(Section):
     )
     net_prior: Annotated[NetEvidence, BeforeValidator(_evidence)] | None = option(
         None,
-        "The fall in prevalence from using nets, and its 95% interval. By default 0.24,0.01,0.42.",
+        "The fall in prevalence after three years of full net use, and its 95% interval.",
         flag=Flag(MODEL, "MID,LOW,HIGH"),
+    )
+    priors: Annotated[LearnedPriors, BeforeValidator(_priors)] | None = option(
+        None,
+        "Priors on the dynamics, in place of those learned across Africa.",
+        flag=Flag(MODEL, "FILE"),
     )
     max_draws: Annotated[int, *whole_number(1000, 1_000_000)] = option(
         MAX_DRAWS, "Draws to try before refusing a fit.", flag=Flag(MODEL)
@@ -84,4 +95,4 @@ class ModelOptions(Section):
     def fitting(self) -> dict[str, Any]:
         """The keywords of `fit_model`."""
         chosen = {"model": self.model or "extended", "evidence": self.net_prior}
-        return chosen | {"seed": self.seed, "max_draws": self.max_draws}
+        return chosen | {"priors": self.priors, "seed": self.seed, "max_draws": self.max_draws}

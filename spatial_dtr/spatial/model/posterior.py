@@ -1,99 +1,80 @@
 """The NumPyro model, and its log density as a compiled function of flat arrays."""
 
-import threading
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
-from numpyro import handlers
+from numpyro import factor
 from numpyro.infer.util import potential_energy
 
 from spatial_dtr.core.compute import Array
-from spatial_dtr.spatial.model import latent, likelihood
-from spatial_dtr.spatial.model.dynamics import Dynamics
-from spatial_dtr.spatial.model.latent import Centring, Modes, Precisions
-from spatial_dtr.spatial.model.likelihood import History, Latest
-from spatial_dtr.spatial.model.priors import Prior, Typical
+from spatial_dtr.spatial.model import latent, likelihood, observations, patterns
+from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.latent import Precisions, ZoneCoordinates
+from spatial_dtr.spatial.model.likelihood import Latest
+from spatial_dtr.spatial.model.parameters import TRACING, Parameters, sample_parameters, site_shapes
+from spatial_dtr.spatial.model.patterns import PatternCoordinates, Pulls
+from spatial_dtr.spatial.model.priors import Prior
 
 CHAINS = 4
-# NumPyro keeps one stack of effect handlers for all threads.
-_TRACING = threading.Lock()
 
 
 class Deterministics(NamedTuple):
     """What the model computes from a position."""
 
-    dynamics: Dynamics
+    parameters: Parameters
     latest: Latest
-    error: Array  # [years, zones] true less observed logits
+    error: Array  # [years, zones] true less observed or guessed logits
     shocks: Array  # [years - 1, zones] each over its scale
-    precisions: Precisions
+    reference: Precisions | Pulls  # what new coordinates are made from
 
 
 class Position(NamedTuple):
     """What the sampler moves. A momentum and a gradient have the same layout."""
 
     parameters: Array  # [parameters] unconstrained, in the order of `parameter_names`
-    latent: Array  # [years, zones] the true logits, in the coordinates of `latent.py`
+    latent: Array  # [years, zones] the true logits, in the sampler's coordinates
 
 
 class ModelArgs(NamedTuple):
     """The data, and the coordinates of the true logits."""
 
     history: History
-    modes: Modes
-    centring: Centring
+    coordinates: ZoneCoordinates | PatternCoordinates
 
 
 def model(prior: Prior, args: ModelArgs, standardised: Array) -> Deterministics:
     """The NumPyro model. `standardised` is `Position.latent`, whose density the factors give."""
-    history, modes, centring = args
-    dynamics = prior(history.typical, len(history.covariates))
-    start = likelihood.sample_initial_field(history.typical)
-    precisions = latent.precisions(dynamics, start, history)
-    error = latent.true_error(precisions, history, modes, centring, standardised)
-    likelihood.observe(dynamics, history, error)
-    latest, shocks = likelihood.process(dynamics, start, history, history.logit + error)
-    return Deterministics(dynamics, latest, error, shocks, precisions)
+    history, coordinates = args
+    parameters = sample_parameters(prior, history)
+    dynamics, start, reporting, _ = parameters
+    reference: Precisions | Pulls
+    if isinstance(coordinates, ZoneCoordinates):
+        reference = latent.precisions(dynamics, start, history)
+        error = latent.true_error(reference, history, *coordinates, standardised)
+    else:
+        error, reference = patterns.true_error(parameters, history, coordinates, standardised)
+    noise = dynamics.observation_noise
+    density, case_level = observations.log_likelihood(noise, reporting, history, error)
+    factor("observations", density)
+    logit = history.logit + error - parameters.other_shifts(history)
+    latest, shocks = likelihood.process(dynamics, start, history, logit)
+    latest = latest._replace(case_level=case_level)
+    return Deterministics(parameters, latest, error, shocks, reference)
 
 
 @partial(jax.jit, static_argnums=0)
 def logdensity(prior: Prior, args: ModelArgs, position: Position) -> tuple[Array, Deterministics]:
     """The log posterior density up to a constant, and what the model computed on the way."""
-    shapes = _site_shapes(prior, len(args.history.covariates))
     values, start = {}, 0
-    for name, shape in shapes.items():
+    for name, shape in site_shapes(prior, args.history).items():
         size = int(np.prod(shape))
         values[name] = position.parameters[start : start + size].reshape(shape)
         start += size
     computed: list[Deterministics] = []
-    with _TRACING:
+    with TRACING:
         energy = potential_energy(
             lambda: computed.append(model(prior, args, position.latent)), (), {}, values
         )
     return -energy, computed[0]
-
-
-def parameter_names(prior: Prior, covariates: int) -> list[str]:
-    """The site of each entry of `Position.parameters`."""
-    shapes = _site_shapes(prior, covariates)
-    return [name for name, shape in shapes.items() for _ in range(int(np.prod(shape)))]
-
-
-@cache
-def _site_shapes(prior: Prior, covariates: int) -> dict[str, tuple[int, ...]]:
-    shapes = {}
-
-    def note_shape(site: dict) -> Array:
-        shapes[site["name"]] = site["fn"].shape()
-        return jax.numpy.full(site["fn"].shape(), 0.5)
-
-    def parameters(typical: Typical) -> None:
-        with handlers.substitute(substitute_fn=note_shape):
-            prior(typical, covariates)
-            likelihood.sample_initial_field(typical)
-
-    with _TRACING:
-        jax.eval_shape(parameters, Typical(0.0, 0.5, 0.5, 0.5))
-    return shapes

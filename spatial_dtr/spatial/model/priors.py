@@ -1,6 +1,6 @@
-"""The two models, as NumPyro priors over the same `Dynamics`."""
+"""The models, as NumPyro priors over the same `Dynamics`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import jax
@@ -16,6 +16,9 @@ from spatial_dtr.spatial.model.noise import MAX_CORRELATION
 # The evidence gives a total effect, read here as that of one campaign cycle of full coverage.
 CYCLE_YEARS = 3
 EVIDENCE_DEGREES_OF_FREEDOM = 4
+# Trials show most of an effect within two years, so the part that piles up is probably the less.
+LASTING_LOGIT = -1.0, 1.5
+DRIFT_SCALE = 0.05  # in logits a year
 # Far below any real noise. Nearer to 0, rounding errors would pass for a perfect fit.
 LEAST_NOISE = 1e-5
 
@@ -24,19 +27,30 @@ class Typical(NamedTuple):
     """What the priors are centred on."""
 
     logit: Array | float
+    logit_spread: Array | float  # of the country's first level about `logit`
     coverage: Array | float
     effect_centre: Array | float
     effect_scale: Array | float
+    learned: Mapping[str, tuple[float, float]]  # `LearnedPriors.terms`
 
 
-def paper(typical: Typical, covariates: int) -> Dynamics:
+class InitialField(NamedTuple):
+    """The spatial field that the first year's logits are drawn from."""
+
+    level: Array
+    noise: Array
+    correlation: Array
+    covariates: Array | None = None  # their slopes
+
+
+def paper(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]:
     """Guan, Reich and Laber (2022).
 
     A few years of data hardly fix how nets change persistence, and an optimiser exploits the
     error, so those two terms are shrunk. The other priors are vague.
     """
     vague, shrunk = dist.Normal(0.0, 3.0), dist.StudentT(7.0)
-    return Dynamics(
+    dynamics = Dynamics(
         intercept=sample("intercept", vague),
         covariates=sample("covariates", vague.expand([covariates])),
         own=sample("own", vague),
@@ -45,69 +59,121 @@ def paper(typical: Typical, covariates: int) -> Dynamics:
         net_covariates=sample("net_covariates", vague.expand([covariates])),
         net_own=0.1 * sample("net_own", shrunk),
         net_neighbours=0.1 * sample("net_neighbours", shrunk),
-        **_noise(),
+        noise=LEAST_NOISE + 0.2 * sample("process_noise", dist.HalfCauchy()),
+        spatial_correlation=MAX_CORRELATION * sample("correlation", dist.Uniform()),
+        observation_noise=LEAST_NOISE + _exponential("observation_error", 0.1),
+    )
+    return dynamics, InitialField(
+        normal("start_level", typical.logit, 2.0),
+        sample("start_noise", dist.HalfCauchy()),
+        MAX_CORRELATION * sample("start_correlation", dist.Uniform()),
     )
 
 
-def extended(typical: Typical, covariates: int) -> Dynamics:
+def extended(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]:
     """The published terms, bounded so that nets cannot harm, plus a level shift and momentum.
 
     Persistence and spillover are non-negative and add up to less than 1, at no coverage and at
     full coverage. The transition is then increasing in last year's prevalence, decreasing in
     coverage, and never expands.
     """
-    persistence = _normal("persistence_logit", 4.0, 1.5)
-    spillover = _normal("spillover_logit", -3.0, 1.5)
-    own, neighbours = _split(persistence, spillover)
+    persistence, spillover = (_learned(typical, f"{n}_logit") for n in ("persistence", "spillover"))
+    common = _common(typical, covariates, *_split(persistence, spillover))
+    own, neighbours, lasting = common.own, common.neighbours, common.net
+    covered_own, covered_neighbours = _split(
+        persistence + lasting * normal("persistence_change", 0.0, 1.5),
+        spillover + lasting * normal("spillover_change", 0.0, 1.5),
+    )
+    base, reversion = typical.logit - common.shift * typical.coverage, 1 - own - neighbours
+    dynamics = common._replace(
+        intercept=common.intercept + reversion * base,
+        net=lasting - (covered_own + covered_neighbours - own - neighbours) * base,
+        net_own=covered_own - own,
+        net_neighbours=covered_neighbours - neighbours,
+        memory=reversion * jax.nn.sigmoid(_learned(typical, "memory_logit")),
+        noise_by_level=_learned(typical, "noise_by_level"),
+    )
+    return dynamics, _initial_field(typical)
 
+
+def extended_for_sparse_data(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]:
+    """`extended` without the terms that only long series for single zones can show.
+
+    Spillover is held at its learned value, and each zone tends back to its own first level.
+    Covariates help to say what that level is.
+    """
+    spillover = jnp.asarray(typical.learned["spillover_logit"][0])
+    own, neighbours = _split(_learned(typical, "persistence_logit"), spillover)
+    dynamics = _common(typical, covariates, own, neighbours)._replace(memory=1 - own - neighbours)
+    slopes = normal("start_slopes", 0.0, 0.3, covariates)
+    return dynamics, _initial_field(typical)._replace(covariates=slopes)
+
+
+Prior = Callable[[Typical, int], tuple[Dynamics, InitialField]]
+MODELS: dict[str, Prior] = {"extended": extended, "paper": paper}
+
+
+def normal(name: str, centre: Array | float, scale: Array | float, *shape: int) -> Array:
+    """A normal variable whose site is standard, so that the sampler starts at its centre."""
+    return centre + scale * sample(name, dist.Normal().expand(shape))
+
+
+def log_normal(name: str, median: float, spread: float) -> Array:
+    return median * jnp.exp(normal(name, 0.0, spread))
+
+
+def _common(typical: Typical, covariates: int, own: Array, neighbours: Array) -> Dynamics:
     # A cycle's effect is split between a part that piles up and a shift that lapses.
     total = -_total_effect(typical)
-    lasting_share = jax.nn.sigmoid(_normal("lasting_logit", 0.0, 2.0))
-    carry = jax.nn.sigmoid(_normal("carry_logit", -0.5, 1.0))
-    delay = jax.nn.sigmoid(_normal("delay_logit", -1.0, 1.0))
+    lasting_share = jax.nn.sigmoid(normal("lasting_logit", *LASTING_LOGIT))
+    carry = jax.nn.sigmoid(normal("carry_logit", -0.5, 1.0))
+    delay = jax.nn.sigmoid(normal("delay_logit", -1.0, 1.0))
     lasting = total * lasting_share / sum((own + neighbours) ** k for k in range(CYCLE_YEARS))
     built_up = 1 - carry ** (CYCLE_YEARS - 1) * (carry + delay * (1 - carry))
     shift = total * (1 - lasting_share) / built_up
-    modifiers = _normal("effect_modifiers", 0.0, 0.2, covariates)
-    covered_own, covered_neighbours = _split(
-        persistence + lasting * _normal("persistence_change", 0.0, 1.5),
-        spillover + lasting * _normal("spillover_change", 0.0, 1.5),
-    )
+    modifiers = normal("effect_modifiers", 0.0, 0.2, covariates)
 
-    # The drift and slopes hold at typical coverage and prevalence, where data fix them best.
-    base = typical.logit - shift * typical.coverage
-    drift = 0.05 * sample("drift", dist.StudentT(3.0))
-    slopes = 0.05 * sample("slopes", dist.StudentT(3.0).expand([covariates]))
-    momentum = _momentum()
+    # The drift and slopes hold at typical coverage, where data fix them best.
+    drift = DRIFT_SCALE * sample("drift", dist.StudentT(3.0))
+    slopes = DRIFT_SCALE * sample("slopes", dist.StudentT(3.0).expand([covariates]))
     return Dynamics(
-        intercept=drift + (1 - own - neighbours) * base - lasting * typical.coverage,
+        intercept=drift - lasting * typical.coverage,
         covariates=slopes - lasting * modifiers * typical.coverage,
         own=own,
         neighbours=neighbours,
-        net=lasting - (covered_own + covered_neighbours - own - neighbours) * base,
+        net=lasting,
         net_covariates=lasting * modifiers,
-        net_own=covered_own - own,
-        net_neighbours=covered_neighbours - neighbours,
+        net_own=0.0,
+        net_neighbours=0.0,
+        noise=LEAST_NOISE + jnp.exp(_learned(typical, "log_noise")),
+        spatial_correlation=_correlation(typical, "correlation_logit"),
+        observation_noise=LEAST_NOISE + log_normal("observation_error", 0.08, 1.0),
         net_ceiling=0.0,
         shift=shift,
         shift_covariates=shift * modifiers,
         shift_carry=carry,
         shift_delay=delay,
-        memory=(1 - own - neighbours) * jax.nn.sigmoid(_normal("memory_logit", 0.0, 1.5)),
-        year_noise=jnp.exp(_normal("log_year_noise", -3.0, 1.0)),
-        noise_by_level=_normal("noise_by_level", 0.0, 0.3),
-        zone_noise=jnp.exp(_normal("log_zone_noise", -2.0, 1.0)),
-        **momentum,
-        **_noise(),
+        anchoring=1.0,
+        year_noise=jnp.exp(_learned(typical, "log_year_noise")),
+        zone_noise=jnp.exp(_learned(typical, "log_zone_noise")),
+        **_momentum(typical),
     )
 
 
-Prior = Callable[[Typical, int], Dynamics]
-MODELS: dict[str, Prior] = {"extended": extended, "paper": paper}
+def _initial_field(typical: Typical) -> InitialField:
+    return InitialField(
+        normal("start_level", typical.logit, typical.logit_spread),
+        LEAST_NOISE + jnp.exp(_learned(typical, "log_start_noise")),
+        _correlation(typical, "start_correlation_logit"),
+    )
 
 
-def correlation(name: str) -> Array:
-    return MAX_CORRELATION * sample(name, dist.Uniform())
+def _learned(typical: Typical, name: str) -> Array:
+    return normal(name, *typical.learned[name])
+
+
+def _correlation(typical: Typical, name: str) -> Array:
+    return MAX_CORRELATION * jax.nn.sigmoid(_learned(typical, name))
 
 
 def _total_effect(typical: Typical) -> Array:
@@ -116,11 +182,12 @@ def _total_effect(typical: Typical) -> Array:
     return sample("fall_in_logit", dist.FoldedDistribution(spread))
 
 
-def _momentum() -> dict[str, Array]:
-    first, second = _normal("first_lag", 0.5, 0.7), _normal("second_lag", 0.0, 0.4)
+def _momentum(typical: Typical) -> dict[str, Array]:
+    first, second = _learned(typical, "first_lag"), _learned(typical, "second_lag")
     last, earlier = _stationary(first, second)
     country_last, country_earlier = _stationary(
-        _normal("country_first_lag", first, 0.5), _normal("country_second_lag", second, 0.4)
+        first + _learned(typical, "country_first_lag"),
+        second + _learned(typical, "country_second_lag"),
     )
     return {
         "momentum": last,
@@ -130,22 +197,9 @@ def _momentum() -> dict[str, Array]:
     }
 
 
-def _noise() -> dict[str, Array]:
-    return {
-        "noise": LEAST_NOISE + 0.2 * sample("process_noise", dist.HalfCauchy()),
-        "spatial_correlation": correlation("correlation"),
-        "observation_noise": LEAST_NOISE + _exponential("observation_error", 0.1),
-    }
-
-
-def _normal(name: str, centre: Array | float, scale: float, *shape: int) -> Array:
-    """A normal variable whose site is standard, so that the sampler starts at its centre."""
-    return centre + scale * sample(name, dist.Normal().expand(shape))
-
-
 def _exponential(name: str, mean: float) -> Array:
     """An exponential variable whose site is normal. Its logarithm's long tail would mix slowly."""
-    return -mean * log_ndtr(-_normal(name, 0.0, 1.0))
+    return -mean * log_ndtr(-normal(name, 0.0, 1.0))
 
 
 def _split(persistence: Array, spillover: Array) -> tuple[Array, Array]:

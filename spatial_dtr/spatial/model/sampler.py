@@ -11,10 +11,11 @@ from spatial_dtr.core.compute import compiled, double_precision, parallel_map, s
 from spatial_dtr.core.mixing import LIMIT_RHAT, Mixing, choose_draws
 from spatial_dtr.core.progress import Progress
 from spatial_dtr.spatial.model import adaptation
-from spatial_dtr.spatial.model.dynamics import Dynamics
-from spatial_dtr.spatial.model.integrators import build_kernel, init, transition
-from spatial_dtr.spatial.model.likelihood import History, Latest
-from spatial_dtr.spatial.model.posterior import CHAINS, Deterministics, Position, parameter_names
+from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.integrators import HMCState, build_kernel, init, transition
+from spatial_dtr.spatial.model.likelihood import Latest
+from spatial_dtr.spatial.model.parameters import Parameters, parameter_names
+from spatial_dtr.spatial.model.posterior import CHAINS, Position
 from spatial_dtr.spatial.model.priors import Prior
 
 KEPT = 125  # the draws that are kept of each chain
@@ -34,7 +35,8 @@ _start_tuning, _tune, _tuned = map(compiled, dual_averaging_adaptation(TARGET_AC
 class Draw(NamedTuple):
     """The deterministics that are kept from every draw."""
 
-    dynamics: Dynamics
+    sites: np.ndarray  # `Position.parameters`
+    parameters: Parameters
     latest: Latest
 
 
@@ -45,17 +47,24 @@ class Trace(NamedTuple):
     acceptance_rate: np.ndarray  # [iterations]
     is_divergent: np.ndarray  # [iterations]
     draws: list[Draw]  # thinned
-    means: np.ndarray  # [2 * years - 1, zones] errors, then shocks, over `draws`
+    means: np.ndarray  # [3 * years - 1, zones] errors, their squares, then shocks, over `draws`
 
 
 Block = list[Trace]  # one for each chain
 
 
 class Samples(NamedTuple):
+    names: list[str]  # of the sites
     draws: Draw  # leaves are [draws, ...], chain after chain
     error: np.ndarray  # [years, zones] mean of true less observed logits
+    error_sd: np.ndarray  # [years, zones]
     shocks: np.ndarray  # [years - 1, zones] mean of the scaled shocks
     mixing: Mixing
+
+    @property
+    def sites(self) -> dict[str, np.ndarray]:
+        """[draws] of each site on the sampler's scale. Of a vector, only the last entry."""
+        return dict(zip(self.names, self.draws.sites.T, strict=True))
 
 
 @double_precision
@@ -63,7 +72,7 @@ def sample(
     prior: Prior, history: History, seed: int, max_draws: int, progress: Progress
 ) -> Samples:
     """Warm up, then run blocks until the chains have mixed. Raises if `max_draws` come first."""
-    names = parameter_names(prior, len(history.covariates))
+    names = parameter_names(prior, history)
     warm_up = sum(WINDOWS)
     progress(STAGE, 0, warm_up + LEAST_ITERATIONS)
     chains = _Chains(prior, history, len(names), np.random.default_rng(seed))
@@ -93,7 +102,7 @@ def sample(
         checks += 1
     mixing.require_usable("Add years or zones, drop a covariate, or allow more with --max-draws.")
     progress(STAGE, 1, 1)
-    return _collect([blocks[at] for at in blocks if at >= first], len(history.logit), mixing)
+    return _collect([blocks[at] for at in blocks if at >= first], names, mixing)
 
 
 class _Chains:
@@ -154,7 +163,7 @@ class _Chains:
         most = MAX_WARM_UP_STEPS if thinning is None else MAX_STEPS
         length = TRAJECTORY_LENGTH * min(self.stretch, MAX_STRETCH)
         rows, draws = [], []
-        totals = np.zeros((2 * len(position.latent) - 1, position.latent.shape[1]), np.float32)
+        totals = np.zeros((3 * len(position.latent) - 1, position.latent.shape[1]), np.float32)
         for iteration in range(iterations):
             stop_if_abandoned()
             # Random steps and lengths avoid resonance, and free a chain that meets a steep wall.
@@ -166,18 +175,20 @@ class _Chains:
                 tuning = _tune(tuning, rate)
                 step_size = np.exp(float(tuning.log_step_size))
             elif iteration % thinning == 0:
-                draws.append(_kept(state.deterministics))
-                totals += np.vstack([state.deterministics.error, state.deterministics.shocks])
+                draws.append(_kept(state))
+                error = np.asarray(state.deterministics.error)
+                totals += np.vstack([error, error**2, state.deterministics.shocks])
         parameters, rates, divergent = map(np.array, zip(*rows, strict=True))
         trace = Trace(parameters, rates, divergent, draws, totals / max(len(draws), 1))
         return state.position, trace, float(_tuned(tuning))
 
 
-def _kept(found: Deterministics) -> Draw:
-    """Values by zone have 32 bits, as in the simulations. What never varies is added later."""
-    state = found.latest.state._replace(coverage=np.empty(0), first_level=np.empty(0))
+def _kept(at: HMCState) -> Draw:
+    """Values by zone have 32 bits, as in the simulations. The coverage is added later."""
+    found = at.deterministics
+    state = found.latest.state._replace(coverage=np.empty(0))
     latest = jax.tree.map(partial(np.array, dtype=np.float32), found.latest._replace(state=state))
-    return Draw(jax.tree.map(np.array, found.dynamics), latest)
+    return Draw(np.array(at.position.parameters), jax.tree.map(np.array, found.parameters), latest)
 
 
 def _joined(blocks: dict[int, Block], field: str) -> np.ndarray:
@@ -185,7 +196,7 @@ def _joined(blocks: dict[int, Block], field: str) -> np.ndarray:
     return np.hstack([[getattr(trace, field) for trace in block] for block in blocks.values()])
 
 
-def _collect(blocks: list[Block], years: int, mixing: Mixing) -> Samples:
+def _collect(blocks: list[Block], names: list[str], mixing: Mixing) -> Samples:
     """`KEPT` evenly spaced draws of each chain, though later blocks were thinned more."""
     lengths = np.array([len(block[0].parameters) for block in blocks])
     counts = np.array([len(block[0].draws) for block in blocks])
@@ -196,4 +207,6 @@ def _collect(blocks: list[Block], years: int, mixing: Mixing) -> Samples:
     draws = jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
     by_block = [np.mean([trace.means for trace in block], axis=0) for block in blocks]
     means = np.average(by_block, axis=0, weights=lengths)
-    return Samples(draws, means[:years], means[years:], mixing)
+    years = (len(means) + 1) // 3
+    error, squares, shocks = np.split(means, [years, 2 * years])
+    return Samples(names, draws, error, np.sqrt(np.maximum(squares - error**2, 0)), shocks, mixing)

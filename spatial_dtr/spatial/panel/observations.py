@@ -35,14 +35,14 @@ class Surveys:
     modelled: np.ndarray
 
     def until(self, year: int) -> Surveys | None:
-        return self._only(self.year <= year)
+        return self.where(self.year <= year)
 
     def of_zones(self, kept: np.ndarray) -> Surveys | None:
         """The zones left out have no malaria, so the shares of the others stay as they are."""
         shares = self.shares[:, np.flatnonzero(kept)]
-        return replace(self, shares=shares)._only((shares.sum(axis=1) > 0)[self.area])
+        return replace(self, shares=shares).where((shares.sum(axis=1) > 0)[self.area])
 
-    def _only(self, kept: np.ndarray) -> Surveys | None:
+    def where(self, kept: np.ndarray) -> Surveys | None:
         if not kept.any():
             return None
         areas, area = np.unique(self.area[kept], return_inverse=True)

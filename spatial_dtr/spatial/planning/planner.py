@@ -14,7 +14,8 @@ from spatial_dtr.core.jobs import require_cluster
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.core.schema import validated
 from spatial_dtr.inputs.neighbours import NeighboursLike
-from spatial_dtr.spatial.model.fit import Fit, fit_model
+from spatial_dtr.spatial.model.fit import Fit
+from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.panel import Panel, build_panel
 from spatial_dtr.spatial.planning.changes import overridden
 from spatial_dtr.spatial.planning.future_sets import FutureSets

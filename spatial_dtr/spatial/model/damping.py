@@ -1,0 +1,65 @@
+"""Make a forecast settle: what the model would carry on from the past is damped.
+
+The mean course that each zone would take if its recent coverage were kept is shortened. That is
+done by the same added shocks in every future, so it leaves alone the spread between the futures,
+and the effects of coverage and covariates.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from spatial_dtr.allocation.neighbours import Neighbours
+from spatial_dtr.core.compute import Array, compiled
+from spatial_dtr.spatial.model.dynamics import Dynamics, State, step
+from spatial_dtr.spatial.model.history import RARE
+
+DAMPING = 0.85  # each year's change counts this much of the last one's
+GREATEST_CHANGE = 1.2  # in the logit, which the changes near but never add up to
+BREAK = 3.0  # a last shock of this many times the usual size halves the zone's changes
+
+
+def trend_weight(shocks: np.ndarray) -> np.ndarray:
+    """[zones] near 1, but near 0 where the last of `shocks` [years, zones] broke the course."""
+    surprise = shocks[-1] / max(np.sqrt(np.mean(shocks**2)), 1e-30)
+    return 1 / (1 + (surprise / BREAK) ** 4)
+
+
+@compiled
+def damping_shocks(
+    dynamics: Dynamics,
+    graph: Neighbours,
+    state: State,
+    weight: Array,
+    inputs: tuple[Array, Array, Array],
+) -> Array:
+    """[years, zones] to add to the shocks of every future.
+
+    Args:
+        dynamics, state: A batch of draws.
+        weight: [zones] from `trend_weight`.
+        inputs: The usual covariates, the coverage to keep [1, zones], and the zones' lasting
+            effects [years, batch, zones].
+    """
+    covariates, coverage, effects = inputs
+    coverage = jnp.broadcast_to(coverage, state.base.shape)
+
+    def free(state: State, effect: Array) -> tuple[State, Array]:
+        later = step(dynamics, graph, state, covariates, coverage, effect)
+        return later, (later.base - state.base).mean(axis=0)
+
+    changes = jax.lax.scan(free, state, effects)[1]
+    ahead = jnp.arange(len(changes), dtype=changes.dtype)[:, None]
+    course = jnp.cumsum(changes * weight * DAMPING**ahead, axis=0)
+    course = GREATEST_CHANGE * jnp.tanh(course / GREATEST_CHANGE)
+    # Malaria that is nearly gone is not drawn back up towards the rest of the country.
+    now = jax.nn.sigmoid(state.logit.mean(axis=0))
+    course *= jnp.where(course > 0, now / (now + RARE), 1)
+
+    def held(state: State, year: tuple[Array, Array]) -> tuple[State, Array]:
+        effect, target = year
+        later = step(dynamics, graph, state, covariates, coverage, effect)
+        extra = target - later.base.mean(axis=0)
+        return later._replace(base=later.base + extra, disturbance=later.disturbance + extra), extra
+
+    return jax.lax.scan(held, state, (effects, state.base.mean(axis=0) + course))[1]

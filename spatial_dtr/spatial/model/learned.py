@@ -1,0 +1,65 @@
+"""Priors for the dynamics, learned across countries. This loads nothing heavy."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cache
+from math import isfinite
+from pathlib import Path
+
+from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.storage import PathLike
+
+# The mean and sd of each normal prior before anything is learned. Learning starts from these.
+VAGUE = {
+    "persistence_logit": (3.0, 1.5),
+    "spillover_logit": (-3.0, 1.5),
+    "memory_logit": (0.0, 1.5),
+    "first_lag": (0.5, 0.7),
+    "second_lag": (0.0, 0.4),
+    "country_first_lag": (0.0, 0.5),
+    "country_second_lag": (0.0, 0.4),
+    "log_noise": (-2.0, 1.5),
+    "correlation_logit": (2.0, 2.0),
+    "log_year_noise": (-3.0, 1.0),
+    "log_zone_noise": (-2.0, 1.0),
+    "noise_by_level": (0.0, 0.3),
+    "log_start_noise": (0.0, 1.0),
+    "start_correlation_logit": (2.0, 2.0),
+}
+SHIPPED = Path(__file__).with_name("learned_priors.json")
+
+
+@dataclass(frozen=True)
+class LearnedPriors:
+    """A mean and an sd for each of the `terms` in `VAGUE`, and their `source` in words."""
+
+    source: str
+    terms: dict[str, tuple[float, float]]
+
+    def __post_init__(self) -> None:
+        if wrong := sorted({*VAGUE} ^ {*self.terms}):
+            raise InputError(f"The priors lack, or should not have, {some(wrong)}.")
+        for name, (mean, sd) in self.terms.items():
+            if not (isfinite(mean + sd) and sd > 0):
+                raise InputError(f"The prior {name} needs a finite mean, and an sd above 0.")
+
+    def save(self, path: PathLike) -> None:
+        Path(path).write_text(json.dumps(asdict(self), indent=1) + "\n", "utf-8")
+
+
+def load_priors(path: PathLike) -> LearnedPriors:
+    """Open priors that `LearnedPriors.save` wrote."""
+    try:
+        return priors_from(json.loads(Path(path).read_bytes()))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is not a file of learned priors: {error}") from None
+
+
+def priors_from(data: dict) -> LearnedPriors:
+    terms = {name: (float(mean), float(sd)) for name, (mean, sd) in data["terms"].items()}
+    return LearnedPriors(str(data["source"]), terms)
+
+
+@cache
+def shipped_priors() -> LearnedPriors:
+    return load_priors(SHIPPED)

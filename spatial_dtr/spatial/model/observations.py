@@ -1,0 +1,132 @@
+"""The terms of the likelihood: zones' reports, surveys of areas, and routine cases.
+
+Each takes the true logits [years, zones], and gives a log density up to a constant.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import solve_triangular
+
+from spatial_dtr.core.compute import Array
+from spatial_dtr.spatial.model.history import AreaReports, CaseCounts, History
+from spatial_dtr.spatial.model.incidence import POWER, SATURATION, incidence_at
+from spatial_dtr.spatial.model.priors import log_normal
+
+LEVEL_SPREAD = 0.5  # of the country's log rate about the curve
+DRIFT_SPREAD = 0.1  # of the steady yearly change in the share of cases that is recorded
+
+
+class Reporting(NamedTuple):
+    """How counts of cases depart from what prevalence implies. The spreads are of logarithms."""
+
+    overdispersion: Array  # from zone to zone and year to year, beyond Poisson's
+    zone_spread: Array  # of each zone's lasting level
+    year_spread: Array  # of a good or bad year for the whole country
+    drift_spread: Array  # of the yearly steps by which the country's reporting wanders
+    steepness: Array  # of the curve between places, against the published one
+
+
+def sample_reporting() -> Reporting:
+    return Reporting(
+        log_normal("overdispersion", 0.15, 0.7),
+        log_normal("case_zone_spread", 0.35, 0.4),
+        log_normal("case_year_spread", 0.15, 0.5),
+        log_normal("case_drift_spread", 0.05, 0.5),
+        log_normal("case_steepness", 1.0, 0.3),
+    )
+
+
+def log_likelihood(
+    noise: Array | float, reporting: Reporting | None, history: History, error: Array
+) -> tuple[Array, Array | None]:
+    """Of every observation, if the true logits are `history.logit + error`, and any case levels."""
+    logit, case_level = history.logit + error, None
+    total = _normal(error, noise**2 + history.error_variance, history.observed)
+    if history.areas is not None:
+        total += of_areas(noise, history.areas, logit)
+    if history.cases is not None and reporting is not None:
+        density, case_level = of_cases(reporting, history.cases, history.typical.logit, logit)
+        total += density
+    return total, case_level
+
+
+def of_areas(noise: Array | float, areas: AreaReports, logit: Array) -> Array:
+    """A survey observes the mean prevalence of its area's people."""
+    mean = (jax.nn.sigmoid(logit) @ areas.shares.T)[areas.year, areas.area]
+    misfit = areas.logit - jnp.log(mean / (1 - mean))
+    return _normal(misfit, noise**2 + areas.error_variance, 1.0)
+
+
+def of_cases(
+    reporting: Reporting, cases: CaseCounts, typical_logit: Array | float, logit: Array
+) -> tuple[Array, Array]:
+    """The density of the log rates, with the zones' levels and the country's course integrated out.
+
+    Also returns each zone's expected log rate in the last year's terms, less `POWER` times its
+    log prevalence.
+    """
+    log_prevalence = -jnp.log1p(jnp.exp(-logit))
+    usual = _mean_over_counted_years(cases, log_prevalence)
+    typical = jnp.log(incidence_at(jax.nn.sigmoid(typical_logit)))
+    between = typical + reporting.steepness * (jnp.log(incidence_at(jnp.exp(usual))) - typical)
+    level = jnp.log(cases.recorded) + between - POWER * usual
+    misfit = cases.log_rate - level - POWER * log_prevalence
+
+    variance = reporting.overdispersion**2 + cases.error_variance
+    weight = cases.observed / variance
+    zone_precision = reporting.zone_spread**-2 + weight.sum(axis=0)
+    zone_level = (weight * misfit).sum(axis=0) / zone_precision
+    density = _normal(misfit, variance, cases.observed) + 0.5 * jnp.sum(
+        zone_precision * zone_level**2 - jnp.log(zone_precision * reporting.zone_spread**2)
+    )
+
+    lasting, passing = _country_terms(reporting, len(logit))
+    terms = jnp.hstack([lasting, passing])
+    information = jnp.diag(weight.sum(axis=1)) - (weight / zone_precision) @ weight.T
+    root = jnp.linalg.cholesky(jnp.eye(terms.shape[1]) + terms.T @ information @ terms)
+    pull = terms.T @ (weight * (misfit - zone_level)).sum(axis=1)
+    whitened = solve_triangular(root, pull, lower=True)
+    density += 0.5 * whitened @ whitened - jnp.log(jnp.diag(root)).sum()
+
+    sizes = solve_triangular(root, whitened, lower=True, trans=1)
+    zone_level -= (terms @ sizes) @ weight / zone_precision
+    return density, level + zone_level + lasting[-1] @ sizes[: lasting.shape[1]]
+
+
+def case_precisions(reporting: Reporting, cases: CaseCounts, prevalence: Array) -> Array:
+    """[2, years, years] what cases say of a typical zone's logits, and of a shift in all zones.
+
+    This is for the sampler's coordinates, so it need not be exact.
+    """
+    years, zones = cases.observed.shape
+    counted = cases.observed.mean(axis=1)
+    mean = jnp.outer(jnp.ones(years), counted / counted.sum())
+    between = reporting.steepness * jnp.mean((1 - prevalence) / (1 + SATURATION * prevalence))
+    slopes = POWER * jnp.sqrt(jnp.mean((1 - prevalence) ** 2)) * (jnp.eye(years) - mean)
+    slopes += between * mean
+    weight = (cases.observed / (reporting.overdispersion**2 + cases.error_variance)).mean(axis=1)
+    of_zone = jnp.diag(weight) - jnp.outer(weight, weight) / (
+        reporting.zone_spread**-2 + weight.sum()
+    )
+    terms = jnp.hstack(_country_terms(reporting, years))
+    of_all = jnp.linalg.solve(jnp.eye(years) / zones + of_zone @ terms @ terms.T, of_zone)
+    return slopes.T @ jnp.array([of_zone, of_all]) @ slopes
+
+
+def _country_terms(reporting: Reporting, years: int) -> tuple[Array, Array]:
+    """[years, terms] what standard normal terms add to every zone: those that last, and not."""
+    ago = jnp.arange(years)[::-1, None]
+    steps = reporting.drift_spread * (ago > jnp.arange(years - 1))
+    lasting = jnp.hstack([jnp.full((years, 1), LEVEL_SPREAD), DRIFT_SPREAD * ago, steps])
+    return lasting, reporting.year_spread * jnp.eye(years)
+
+
+def _mean_over_counted_years(cases: CaseCounts, values: Array) -> Array:
+    counted = cases.observed.max(axis=1)
+    return counted @ values / counted.sum()
+
+
+def _normal(misfit: Array, variance: Array, observed: Array | float) -> Array:
+    return -0.5 * jnp.sum(observed * (misfit**2 * (1 / variance) + jnp.log(variance)))

@@ -1,0 +1,110 @@
+"""The broad patterns of a map, for `patterns.py`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import splu
+from scipy.special import expit
+
+from spatial_dtr.core.compute import Array
+from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.noise import MAX_CORRELATION
+
+# Smooth patterns make the number up to this. Zones with reports count as areas if they are as few.
+PATTERNS = 48
+USUAL_ERROR = 0.1  # of a report, beyond its known error
+
+
+class Basis(NamedTuple):
+    """The first pattern is the same in every zone. Of `patterns + 1`, the last is the detail.
+
+    Detail is a series for each zone, over `scale`, with nothing along `frame`. It adds nothing to
+    any area's mean, and under the prior it is independent of the patterns.
+    """
+
+    patterns: Array  # [patterns, zones]
+    duals: Array  # [patterns, zones] which read the patterns' sizes from a map
+    frame: Array  # [patterns, zones] orthonormal
+    scale: Array  # [zones]
+    diagonal: Array  # [patterns + 1] each one's quadratic form in M
+    adjacent: Array  # [patterns + 1] and in G
+    squares: Array  # [patterns + 1, zones]
+    area_squares: Array  # [patterns + 1, reports] of each one's mean over a report's area
+
+    def split(self, maps: Array) -> tuple[Array, Array]:
+        """`maps` [years, zones] as the patterns' sizes [years, patterns], and the detail."""
+        sizes = maps @ self.duals.T
+        return sizes, (maps - sizes @ self.patterns) / self.scale
+
+    def join(self, sizes: Array, detail: Array) -> Array:
+        """The inverse of `split`. Whatever `detail` has along `frame` is dropped."""
+        return sizes @ self.patterns + (detail - detail @ self.frame.T @ self.frame) * self.scale
+
+
+def basis_for(history: History) -> Basis:
+    adjacency, diagonal = history.graph.adjacency(), np.asarray(history.graph.diagonal)
+    correlation = MAX_CORRELATION * expit(history.typical.learned["correlation_logit"][0])
+    precision = sparse.csc_array(sparse.diags_array(diagonal) - correlation * adjacency)
+    solve, scale, zones = splu(precision).solve, diagonal**-0.5, len(diagonal)
+    means, information = _reported_means(history)
+
+    read = np.vstack([precision @ np.ones(zones), np.unique(means, axis=0)])
+    frame = linalg.orth((read * scale / np.linalg.norm(read, axis=1)[:, None]).T, 1e-6)
+    frame = _with_smooth_patterns(frame, lambda maps: solve(maps / scale[:, None]) / scale[:, None])
+    kriged = solve(frame / scale[:, None])
+    others = kriged @ linalg.null_space((read[0] @ kriged)[None])
+    seen = means @ others
+    by_zone = (history.observed / (USUAL_ERROR**2 + history.error_variance)).sum(axis=0)
+    observed = seen.T * information @ seen + others.T * (by_zone + 1e-3 * diagonal) @ others
+    if others.size:
+        others = others @ linalg.eigh(observed, others.T @ (precision @ others))[1]
+    patterns = np.vstack([np.ones(zones), others.T])
+    duals = patterns @ precision
+    duals /= np.sum(duals * patterns, axis=1)[:, None]
+
+    left = max(zones - len(patterns), 1)
+    spread = frame * scale[:, None]
+    fine_adjacent = np.clip(-np.sum(spread * (adjacency @ spread)) / left, -1, 1)
+    fine_squares = (1 - np.sum(frame**2, axis=1)).clip(0) * scale**2 / left
+    reports = 0 if history.areas is None else len(history.areas.area)
+    return Basis(
+        patterns,
+        duals,
+        frame.T,
+        scale,
+        np.append(patterns**2 @ diagonal, 1),
+        np.append(np.sum(patterns * (patterns @ adjacency), axis=1), fine_adjacent),
+        np.vstack([patterns**2, fine_squares]),
+        np.vstack([(patterns @ means[:reports].T) ** 2, np.zeros(reports)]),
+    )
+
+
+def _reported_means(history: History) -> tuple[np.ndarray, np.ndarray]:
+    """[reports, zones] the weights of the logits in each area's report, and its precision.
+
+    Zones that stand out for having reports of their own follow, with a precision of 0.
+    """
+    counts = history.observed.sum(axis=0)
+    unusual = np.flatnonzero(counts > np.median(counts))
+    unusual = unusual[: PATTERNS * (len(unusual) <= PATTERNS)]
+    means, information = 1.0 * (unusual[:, None] == np.arange(len(counts))), 0.0 * unusual
+    if (areas := history.areas) is None:
+        return means, information
+    prevalence = expit(history.logit.mean(axis=0))
+    weights = areas.shares * prevalence * (1 - prevalence)
+    weights /= weights.sum(axis=1, keepdims=True)
+    precision = 1 / (USUAL_ERROR**2 + areas.error_variance)
+    return np.vstack([weights[areas.area], means]), np.append(precision, information)
+
+
+def _with_smooth_patterns(
+    frame: np.ndarray, smooth: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """`frame` [zones, patterns], made up to `PATTERNS` with the smoothest maps that it lacks."""
+    zones, given = frame.shape
+    added = np.random.default_rng(0).standard_normal((zones, max(min(PATTERNS, zones) - given, 0)))
+    for _ in range(6):  # of subspace iteration
+        added = np.linalg.qr(np.hstack([frame, smooth(added)]))[0][:, given:]
+    return np.hstack([frame, added])

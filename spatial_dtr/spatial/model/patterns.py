@@ -1,0 +1,117 @@
+"""Coordinates for the true logits where zones have few reports of their own.
+
+The map is split into a few broad patterns, which are all that surveys of areas can see, and the
+fine detail that is left. The prior and the observations are both nearly diagonal in that split.
+So each pattern's series has a small normal posterior of its own, given the parameters, and the
+detail has one more. The sampler moves standard normal values, and these posteriors turn them
+into logits. The approximations affect mixing only: the density is always the exact one.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+from numpyro import factor
+
+from spatial_dtr.core.compute import Array
+from spatial_dtr.spatial.model import likelihood, observations
+from spatial_dtr.spatial.model.dynamics import expected_base
+from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.parameters import Parameters
+from spatial_dtr.spatial.model.pattern_basis import Basis
+
+
+class PatternCoordinates(NamedTuple):
+    """Arrays are [years, zones]."""
+
+    basis: Basis
+    centre: Array  # the error about which the observations are taken as linear
+    correction: Array  # to the process's mean, so that `centre` is the mode where it was found
+
+
+class Pulls(NamedTuple):
+    """What a new `correction` is worked out from."""
+
+    process: Array  # [patterns + 1, years, years] precisions; the last is the detail's
+    observations: Array  # [years, zones] the gradient of their log density at `centre`
+    mean: Array  # [years, zones] the process's own, as an error
+
+
+def true_error(
+    parameters: Parameters, history: History, coordinates: PatternCoordinates, latent: Array
+) -> tuple[Array, Pulls]:
+    """[years, zones] true less guessed logits, from `latent` of that shape. Adds the Jacobian."""
+    basis, centre, correction = coordinates
+    noise, reporting = parameters.dynamics.observation_noise, parameters.reporting
+    pull = jax.grad(lambda at: observations.log_likelihood(noise, reporting, history, at)[0])(
+        centre
+    )
+    process = _process_precisions(parameters, history, basis)
+    mean = _process_mean(parameters, history) - history.logit
+    total = process + _observation_precisions(parameters, history, basis, history.logit + centre)
+    roots = jnp.linalg.cholesky(total, symmetrize_input=False)
+    counts = jnp.append(jnp.ones(len(roots) - 1), latent.shape[1] - len(roots) + 1)
+    factor("change_of_variables", -counts @ jnp.log(jnp.diagonal(roots, 0, 1, 2)).sum(axis=1))
+
+    broad, fine = basis.split(mean + correction - centre)
+    broad = jnp.einsum("pts,sp->pt", process[:-1], broad) + basis.patterns @ pull.T
+    broad = solve_triangular(roots[:-1], broad[..., None], lower=True)
+    broad += (basis.frame @ latent.T)[..., None]
+    broad = solve_triangular(roots[:-1], broad, lower=True, trans=1)[..., 0].T
+    inverse = solve_triangular(roots[-1], jnp.eye(len(latent)), lower=True)
+    fine = inverse.T @ (inverse @ (process[-1] @ fine + pull * basis.scale) + latent)
+    return centre + basis.join(broad, fine), Pulls(process, pull, mean)
+
+
+def correction_for(basis: Basis, centre: np.ndarray, pulls: Pulls) -> np.ndarray:
+    """The correction under which the process's pull on `centre` cancels the observations'."""
+    broad = np.linalg.solve(pulls.process[:-1], (basis.patterns @ pulls.observations.T)[..., None])
+    fine = np.linalg.solve(pulls.process[-1], pulls.observations * basis.scale)
+    return centre - pulls.mean - basis.join(broad[..., 0].T, fine)
+
+
+def _process_precisions(parameters: Parameters, history: History, basis: Basis) -> Array:
+    dynamics, start, units = parameters.dynamics, parameters.start, jnp.eye(len(history.logit))
+    kept = dynamics.own + dynamics.neighbours
+    disturbance = units[1:] - kept * units[:-1] - (1 - kept) * units[0]
+    in_space = (basis.diagonal - dynamics.spatial_correlation * basis.adjacent) / dynamics.noise**2
+    later = in_space[1:, None, None] * likelihood.temporal_precision(dynamics, disturbance)
+    assert dynamics.year_noise is not None
+    country = likelihood.temporal_precision(dynamics, disturbance, True) / dynamics.year_noise**2
+    first = (basis.diagonal - start.correlation * basis.adjacent) / start.noise**2
+    return jnp.concatenate([country[None], later]) + first[:, None, None] * (
+        units[:, :1] * units[0]
+    )
+
+
+def _process_mean(parameters: Parameters, history: History) -> Array:
+    """[years, zones] the logits if there were no shocks."""
+    dynamics, years = parameters.dynamics, jnp.arange(len(history.logit))
+    zero, inputs = 0 * history.logit[:1], (history.covariates[:, 1:], history.coverage[1:])
+    change = expected_base(dynamics, history.graph, zero, zero, *inputs)
+    since = years[:, None] - years[1:]
+    response = (since >= 0) * (dynamics.own + dynamics.neighbours) ** jnp.maximum(since, 0)
+    shift = likelihood.shifts(dynamics, history)
+    first = likelihood.first_mean(parameters.start, history) - shift[0]
+    return first + response @ change + shift + parameters.other_shifts(history)
+
+
+def _observation_precisions(
+    parameters: Parameters, history: History, basis: Basis, logit: Array
+) -> Array:
+    """[patterns + 1, years, years]."""
+    variance, units = parameters.dynamics.observation_noise**2, jnp.eye(len(logit))
+    by_year = basis.squares @ (history.observed / (variance + history.error_variance)).T
+    if (areas := history.areas) is not None:
+        by_year += basis.area_squares / (variance + areas.error_variance) @ units[areas.year]
+    result = by_year[..., None] * units
+    if history.cases is not None and parameters.reporting is not None:
+        prevalence = jax.nn.sigmoid(logit.mean(axis=0))
+        zone, country = observations.case_precisions(
+            parameters.reporting, history.cases, prevalence
+        )
+        sizes = basis.squares[1:].sum(axis=1)
+        result += jnp.concatenate([country[None], sizes[:, None, None] * zone])
+    return result
