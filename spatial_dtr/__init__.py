@@ -7,7 +7,7 @@ from spatial_dtr.core.errors import needing_extras
 
 # Each name is imported on first use, so that importing the package loads nothing heavy.
 _HOMES = {
-    "Backtest": "spatial.model.backtesting",
+    "Backtest": "spatial.model.backtesting.result",
     "ConvergenceError": "core.errors",
     "DDROWL": "ddrowl.estimator",
     "Fit": "spatial.model.fit",
@@ -24,7 +24,7 @@ _HOMES = {
     "ScanOptions": "ddrowl.imaging.features",
     "SpatialDtrError": "core.errors",
     "UnmatchedNamesError": "inputs.publishers.aliases",
-    "backtest": "spatial.model.backtesting",
+    "backtest": "spatial.model.backtesting.run",
     "compare_scenarios": "spatial.planning.scenarios.compare",
     "demo_data": "examples.malaria",
     "demo_scans": "examples.scans",

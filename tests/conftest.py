@@ -1,8 +1,10 @@
 import sys
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import spatial_dtr
@@ -33,6 +35,49 @@ def small_plan(small_country):
 def small_backtest(small_country):
     zones, panel = small_country
     return spatial_dtr.backtest(panel, zones, synthetic=True)
+
+
+@pytest.fixture(scope="session")
+def sparse_history():
+    """What a programme might know of a synthetic country up to 2025, as arguments of `plan`."""
+    zones, truth = spatial_dtr.demo_data(zones=16, years=5, seed=3)
+    west_to_east = zones.geometry.bounds["minx"].rank(method="first").to_numpy(int)
+    zones = zones.assign(province=[f"Province {(rank - 1) // 4}" for rank in west_to_east])
+    truth = truth.join(zones.set_index("id")[["province", "population"]], on="zone_id")
+    table, rng = truth[["zone_id", "year", "coverage", "population"]], np.random.default_rng(0)
+    cases = rng.poisson(0.5 * truth["prevalence"] * truth["population"])
+    surveyed = truth[truth["year"] % 2 == 1].rename(columns={"province": "area"})
+    means = surveyed.groupby(["area", "year"]).apply(
+        lambda rows: np.average(rows["prevalence"], weights=rows["population"])
+    )
+    surveys = means.reset_index()[["area", "year"]]
+    surveys = surveys.assign(tested=900, positive=rng.binomial(900, means))
+    one_year = table.assign(prevalence=truth["prevalence"]).query("year == 2023")
+    known = {
+        "surveys": {"panel": table, "surveys": surveys},
+        "cases": {"panel": table.assign(cases=cases)},
+        "one year": {"panel": one_year},
+    }
+    return {name: each | {"zones": zones, "synthetic": True} for name, each in known.items()}
+
+
+@pytest.fixture(scope="session")
+def sparse_country(sparse_history):
+    """The same up to 2023. With surveys, coverage is known for a year more."""
+
+    def until(each):
+        if "surveys" not in each:
+            return each | {"panel": each["panel"].query("year <= 2023")}
+        panel, surveys = each["panel"].query("year <= 2024"), each["surveys"].query("year <= 2023")
+        return each | {"panel": panel, "surveys": surveys}
+
+    return {name: until(each) for name, each in sparse_history.items()}
+
+
+@pytest.fixture(scope="session")
+def sparse_plan(sparse_country):
+    """The plan from "surveys", "cases" or "one year", each made once."""
+    return cache(lambda name: spatial_dtr.plan(**sparse_country[name], horizon=3, weight_draws=0))
 
 
 @pytest.fixture(scope="session")

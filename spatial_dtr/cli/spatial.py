@@ -12,7 +12,7 @@ import spatial_dtr
 from spatial_dtr.cli import flags, schema_flags, terminal
 from spatial_dtr.cli.jobs import Job
 from spatial_dtr.core.storage import require_spared
-from spatial_dtr.spatial.model.options import ModelOptions
+from spatial_dtr.spatial.model.backtesting.options import BacktestOptions
 from spatial_dtr.spatial.planning.study.schema import Files, Study
 
 UNFINISHED = ".unfinished"
@@ -31,7 +31,7 @@ _Scheduler = Annotated[
 
 def command(name: str) -> Any:
     """The Click command of that name."""
-    sections = Files, ModelOptions if name == "backtest" else Study
+    sections = Files, BacktestOptions if name == "backtest" else Study
     unused = ("future", "fit") if name == "backtest" else ()
 
     def run(out: Path, study: Path | None, scheduler: str | None, **typed: Any) -> None:

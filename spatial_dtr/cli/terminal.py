@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from spatial_dtr.core.errors import some
 from spatial_dtr.core.progress import Progress
-from spatial_dtr.report.numbers import decimals
+from spatial_dtr.report.numbers import decimals, point_decimals, prevalence
 
 if TYPE_CHECKING:
     from spatial_dtr.core.evaluation import Gain
     from spatial_dtr.ddrowl.result import Rule
     from spatial_dtr.recall.result import Recall
-    from spatial_dtr.spatial.model.backtesting import Backtest
+    from spatial_dtr.spatial.model.backtesting.result import Backtest
     from spatial_dtr.spatial.planning.plan import Plan
     from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
 
@@ -49,7 +49,7 @@ def progress_bars() -> Iterator[Progress]:
 
 def show_plan(plan: Plan, folder: Path, seconds: float) -> None:
     years, limits = plan.table["year"], plan.limits
-    _show_notes(plan.study.synthetic, [*plan.panel.notes, *plan.problem.assumptions])
+    _show_notes(plan.study.synthetic, [*plan.notes, *plan.problem.assumptions])
     _warn_if_past(plan)
     heading = f"Plan for {len(plan.panel.ids):,} zones, {years.min()} to {years.max()}"
     if not plan.funding.counts_nets:
@@ -79,10 +79,12 @@ def show_scenarios(result: Scenarios, folder: Path, seconds: float) -> None:
         if row["problem"]:
             print(f"WARNING: {name}: {row['problem']}")
     if target := result.target:
-        aim = f"{target['prevalence']:.2%} prevalence"
+        aim = f"{prevalence(target['prevalence'], 2)} prevalence"
         aim += f" in {target['year']}" if target["year"] else ""
         if target["scale"] is None:
-            print(f"\nNo budget reaches {aim}. The lowest found is {target['lowest']:.2%}.")
+            print(
+                f"\nNo budget reaches {aim}. The lowest found is {prevalence(target['lowest'], 2)}."
+            )
         else:
             least = f"{_cost(rows['target']['cost'], unit)} {unit or 'mean coverage'}"
             if result.base.study.tied_funders:
@@ -96,7 +98,7 @@ def _outcome(row: dict[str, Any], unit: str | None, is_base: bool) -> str:
         return f"{'infeasible':>16}"
     mean, low, high = (_points(row[f"difference{end}"]) for end in ("", "_low", "_high"))
     versus = "" if is_base else f"   {mean} ({low} to {high})"
-    return f"{_cost(row['cost'], unit):>16}{row['prevalence']:>12.2%}{versus}"
+    return f"{_cost(row['cost'], unit):>16}{prevalence(row['prevalence'], 2):>12}{versus}"
 
 
 def _cost(cost: float, unit: str | None) -> str:
@@ -104,7 +106,7 @@ def _cost(cost: float, unit: str | None) -> str:
 
 
 def _points(difference: float) -> str:
-    return f"{100 * difference:+z.{2 if abs(difference) >= 0.001 else 3}f}"
+    return f"{100 * difference:+z.{point_decimals(difference)}f}"
 
 
 def _with_error(gain: Gain) -> str:
@@ -175,9 +177,8 @@ def _show_policies(plan: Plan) -> None:
     for name, result in plan.evaluations.items():
         cost = f"{costs[name]:>15,.0f}" if name in costs else " " * len(heading)
         versus = _with_error(gains[name]) if name in gains else "this plan"
-        print(
-            f"{name.replace('_', ' '):<15}{result.cost:>9.1%}{result.value:>12.2%}{cost}   {versus}"
-        )
+        label, level = name.replace("_", " "), prevalence(result.value, 2)
+        print(f"{label:<15}{result.cost:>9.1%}{level:>12}{cost}   {versus}")
 
 
 def _show_model(plan: Plan, folder: Path, seconds: float) -> None:
@@ -187,6 +188,11 @@ def _show_model(plan: Plan, folder: Path, seconds: float) -> None:
         f"\nModel: {plan.fit.model}. R-hat {mixing.max_rhat:.3f}, "
         f"{mixing.min_ess:.0f} effective draws.{diverged}"
     )
+    if plan.panel.is_indirect:
+        print("Each zone's past and present prevalence is the model's estimate, not a measurement.")
+    if shares := plan.fit.own_share:
+        removed = ", ".join(f"{key.replace('_', ' ')} {share:.0%}" for key, share in shares.items())
+        print(f"Prior uncertainty removed by the country's own data: {removed}.")
     if harmful := plan.net_effect.share_harmful:
         print(
             f"WARNING: this model finds nets harmful in {harmful:.0%} of zones. "
@@ -199,13 +205,36 @@ def _show_model(plan: Plan, folder: Path, seconds: float) -> None:
 
 def show_backtest(backtest: Backtest, folder: Path, seconds: float) -> None:
     summary = backtest.summary()
-    _show_notes(backtest.options.synthetic, backtest.panel.notes)
-    print(
-        f"Mean error in prevalence, 1 to 3 years ahead: {100 * summary['mae']:.2f} points, "
-        f"against {100 * summary['mae_no_change']:.2f} for no change.\n"
-        f"The 90% intervals held {summary['interval_coverage']:.0%} of outcomes."
-    )
+    _show_notes(backtest.options.synthetic, backtest.notes)
+    if summary["mae"] is not None:
+        _show_errors(summary, "prevalence", 100, "points")
+    if "cases" in summary:
+        _show_errors(summary["cases"], "confirmed cases", 1000, "per 1,000 people")
     _show_done(folder, seconds)
+
+
+def _show_errors(scores: dict[str, Any], measure: str, scale: int, unit: str) -> None:
+    leads, digits = scores["by_years_ahead"], max(2, decimals(scale * scores["mae"], 2))
+
+    def errors(of: dict[str, float]) -> list[str]:
+        return [f"{scale * of[key]:.{digits}f}" for key in ("mae", "mae_no_change")]
+
+    ahead = "1 year" if len(leads) == 1 else f"1 to {len(leads)} years"
+    model, no_change = errors(scores)
+    print(
+        f"Mean error in {measure}, {ahead} ahead: {model} {unit}, "
+        f"against {no_change} for no change.\n"
+        f"The 90% intervals held {scores['interval_coverage']:.0%} of outcomes.\n\n"
+        f"{'Years ahead':<12}{'Model':>10}{'No change':>11}{'Ratio':>8}{'Held':>7}"
+    )
+    for lead, row in leads.items():
+        if row["mae"] is None:
+            print(f"{lead:<12}{'no outcome':>10}")
+            continue
+        model, no_change = errors(row)
+        ratio = "" if row["error_ratio"] is None else f"{row['error_ratio']:.2f}"
+        print(f"{lead:<12}{model:>10}{no_change:>11}{ratio:>8}{row['interval_coverage']:>7.0%}")
+    print()
 
 
 def show_recall(recall: Recall, folder: Path, seconds: float) -> None:

@@ -13,7 +13,7 @@ RESULT_FILES = {
     "prepare": ("zones.gpkg", "panel.csv"),
     "plan": (
         *("plan.csv", "reasons.csv", "plan.xlsx", "plan.gpkg", "map.html", "fit.nc", "policy.json"),
-        *("left_out.csv", "funding.csv"),
+        *("left_out.csv", "funding.csv", "history.csv"),
         *(f"policy_{name}.json" for name in _PLAN_POLICIES),
     ),
     "scenarios": ("scenarios.csv", "scenarios.xlsx", "zones.csv", "next.csv", "fit.nc", "base"),

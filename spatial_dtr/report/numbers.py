@@ -13,9 +13,21 @@ def percent(share: float, digits: int = 0) -> str:
     return number(100 * share, digits) + "%"
 
 
+def prevalence(share: float, digits: int = 1) -> str:
+    """In percent, and to two significant digits if it is low. Below 0.001% the model ends."""
+    if 0 < share < 1e-5:
+        return "<" + percent(1e-5, 3)
+    return percent(share, max(digits, decimals(100 * share, 2)))
+
+
 def points(difference: float) -> str:
-    """A difference of shares in percentage points, with a further digit when it is small."""
-    return number(100 * difference, 2 if abs(difference) >= 0.001 else 3)
+    """A difference of shares in percentage points, with further digits when it is small."""
+    return number(100 * difference, point_decimals(difference))
+
+
+def point_decimals(difference: float) -> int:
+    size = abs(difference)
+    return 2 if size >= 1e-3 else decimals(100 * size, 2) if 1e-8 <= size < 1e-5 else 3
 
 
 def chance(share: float) -> str:
@@ -61,5 +73,8 @@ def short(value: float) -> str:
 
 FILTERS: dict[str, Callable[..., str | int]] = {
     function.__name__: function
-    for function in (number, percent, points, chance, roughly, scale_of, measure, precisely, short)
+    for function in (
+        *(number, percent, prevalence, points, chance, roughly),
+        *(scale_of, measure, precisely, short),
+    )
 }

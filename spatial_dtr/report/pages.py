@@ -32,8 +32,19 @@ def plain_text(html: str) -> str:
 
 def compact(values: ArrayLike, digits: int = 4) -> list[Any]:
     """Rounded, nested lists for a page's scripts, with None for what is missing."""
-    rounded = np.round(np.asarray(values, float), digits) + 0.0
-    return np.where(np.isfinite(rounded), rounded.astype(object), np.array(None)).tolist()
+    return _listed(np.round(np.asarray(values, float), digits))
+
+
+def compact_shares(values: ArrayLike, digits: int = 4) -> list[Any]:
+    """As `compact`, with further digits for values so small that they would be lost."""
+    shares = np.asarray(values, float)
+    sizes = [np.abs(shares) >= 0.01, np.abs(shares) >= 0.0001]
+    coarse, fine, finest = (np.round(shares, digits + more) for more in (0, 2, 4))
+    return _listed(np.select(sizes, [coarse, fine], finest))
+
+
+def _listed(values: np.ndarray) -> list[Any]:
+    return np.where(np.isfinite(values), (values + 0.0).astype(object), np.array(None)).tolist()
 
 
 @cache

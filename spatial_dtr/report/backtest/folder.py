@@ -5,7 +5,7 @@ from spatial_dtr.core.phrases import Language
 from spatial_dtr.core.storage import PathLike, result_folder
 from spatial_dtr.report.backtest.page import backtest_page
 from spatial_dtr.report.csv_files import marked, write_csv
-from spatial_dtr.spatial.model.backtesting import Backtest
+from spatial_dtr.spatial.model.backtesting.result import Backtest
 
 
 def write_backtest(backtest: Backtest, folder: PathLike, *, language: Language = "en") -> None:

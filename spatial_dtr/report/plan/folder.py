@@ -13,6 +13,7 @@ from spatial_dtr.report.plan.layer import plan_layer
 from spatial_dtr.report.plan.pages import plan_pages
 from spatial_dtr.report.plan.workbook import write_plan_workbook
 from spatial_dtr.spatial.planning.plan import Plan
+from spatial_dtr.spatial.planning.scenarios.variants import BASE
 
 
 def write_plan(plan: Plan, folder: PathLike, *, language: Language = "en") -> None:
@@ -40,6 +41,8 @@ def write_plan_folder(
         write_csv(marked(plan.table, plan.study.synthetic), staged / "plan.csv")
         write_csv(marked(plan.reasons, plan.study.synthetic), staged / "reasons.csv")
         write_csv(marked(plan.left_out, plan.study.synthetic), staged / "left_out.csv")
+        if plan.panel.is_indirect and scenario in (None, BASE):
+            write_csv(marked(plan.history, plan.study.synthetic), staged / "history.csv")
         if plan.funding.counts_nets:
             write_csv(marked(plan.funding.gap.table, plan.study.synthetic), staged / "funding.csv")
         for name, policy in plan.policies.items():

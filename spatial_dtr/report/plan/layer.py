@@ -13,6 +13,7 @@ def plan_layer(plan: Plan, shapes: GeoSeries) -> GeoDataFrame:
     first = table[:count].filter(["zone_id", "name", "province"])
     columns = {str(name): values.to_numpy() for name, values in first.items()}
     reasons = ["population", "prevalence_now", "coverage_now", "score", "chance_funded", "tie"]
+    reasons += ["prevalence_now_low", "prevalence_now_high"]
     columns |= {name: plan.reasons[name].to_numpy() for name in reasons if name in plan.reasons}
     for name in table.columns.difference(_NOT_YEARLY, sort=False):
         by_year = table[name].to_numpy().reshape(-1, count)

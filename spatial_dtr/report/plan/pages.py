@@ -9,8 +9,9 @@ from spatial_dtr.core.errors import some
 from spatial_dtr.core.mixing import AIM_ESS, AIM_RHAT
 from spatial_dtr.core.phrases import Language
 from spatial_dtr.report.maps import layers
-from spatial_dtr.report.pages import compact, render
+from spatial_dtr.report.pages import compact, compact_shares, render
 from spatial_dtr.spatial.model.effects import NetEffect
+from spatial_dtr.spatial.planning.estimates import known_prevalence, reports_yearly
 from spatial_dtr.spatial.planning.left_out import NOTHING
 from spatial_dtr.spatial.planning.plan import Plan
 from spatial_dtr.spatial.planning.reasons import CONTRIBUTION_PREFIX
@@ -72,6 +73,7 @@ def plan_context(plan: Plan, summary: dict[str, Any], language: Language) -> dic
         "summary": summary,
         "years": [int(year) for year in summary["years"]],
         "last_observed": int(plan.panel.years[-1]),
+        "reports_yearly": reports_yearly(plan.panel),
         "people": None if population is None else float(population.sum(axis=1).mean()),
         "tied": some(reasons["name"][reasons["tie"]], MOST_NAMED),
         "aim": {"rhat": AIM_RHAT, "ess": AIM_ESS},
@@ -87,7 +89,7 @@ def _layers(plan: Plan) -> dict[str, Any]:
     now, projected = plan.reasons["prevalence_now"].to_numpy(), by_year(plan, "prevalence")
     width = by_year(plan, "prevalence_high") - by_year(plan, "prevalence_low")
     worst, most_change = layers.round_top(now, projected), layers.round_top(np.abs(projected - now))
-    coverage = by_year(plan, "coverage")
+    coverage = by_year(plan, "coverage").round(4)
     shown = {
         "coverage": layers.layer(
             coverage,
@@ -120,16 +122,26 @@ def _zone_details(plan: Plan, zones: pd.DataFrame) -> dict[str, Any]:
     reasons = zones.select_dtypes("number")
     return {
         "years": plan.panel.years.tolist(),
-        "prevalence": compact(plan.panel.prevalence),
+        "prevalence": compact_shares(plan.panel.prevalence),
+        "estimates": _estimates(plan) if plan.panel.is_indirect else None,
         "coverage": compact(plan.panel.coverage, 3),
-        "low": compact(by_year(plan, "prevalence_low").T),
-        "high": compact(by_year(plan, "prevalence_high").T),
+        "low": compact_shares(by_year(plan, "prevalence_low").T),
+        "high": compact_shares(by_year(plan, "prevalence_high").T),
         "parts": compact(reasons[[CONTRIBUTION_PREFIX + name for name in plan.weights.index]], 2),
         "reasons": {
-            name: compact(values)
+            name: (compact_shares if name == "benefit" else compact)(values)
             for name, values in reasons.items()
             if not str(name).startswith(CONTRIBUTION_PREFIX)
         },
+    }
+
+
+def _estimates(plan: Plan) -> dict[str, Any]:
+    """The fitted history and its interval, each [zones, years]."""
+    years = len(plan.panel.years)
+    return {
+        key: compact_shares(plan.history[column].to_numpy().reshape(years, -1).T, 3)
+        for key, column in _INTERVAL_COLUMNS.items()
     }
 
 
@@ -171,17 +183,17 @@ def _described(plan: Plan, groups: dict[Any, np.ndarray]) -> dict[Any, dict[str,
 
 
 def _trajectories(plan: Plan) -> dict[str, Any]:
-    """National prevalence under each policy, and as `reported` in years that cover every zone."""
+    """National prevalence under each policy, and as `reported` or estimated for every zone."""
     panel = plan.panel
-    reported = np.average(panel.prevalence, axis=0, weights=panel.population)
+    reported = np.average(known_prevalence(panel), axis=0, weights=panel.population)
     return {
-        "reported": {"x": panel.years.tolist(), "y": compact(reported)},
+        "reported": {"x": panel.years.tolist(), "y": compact_shares(reported)},
         **{str(name): _path(rows) for name, rows in plan.trajectories.groupby("policy")},
     }
 
 
 def _path(rows: pd.DataFrame) -> dict[str, Any]:
-    values = {key: compact(rows[column]) for key, column in _INTERVAL_COLUMNS.items()}
+    values = {key: compact_shares(rows[column]) for key, column in _INTERVAL_COLUMNS.items()}
     return {"x": rows["year"].tolist(), **values}
 
 

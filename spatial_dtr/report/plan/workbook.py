@@ -19,14 +19,15 @@ from spatial_dtr.spatial.planning.reasons import CONTRIBUTION_PREFIX
 _SHARES = (
     "coverage",
     "coverage_now",
-    "prevalence_now",
     "spillover_share",
     "campaign_share",
     "lowest_between",
 )
-_PREVALENCES = ("prevalence", "prevalence_low", "prevalence_high")
+_PREVALENCES = [f"prevalence{when}{end}" for when in ("", "_now") for end in ("", "_low", "_high")]
+_SMALL = "se", "gain_mean", "gain_se", "gain_low", "gain_high", "benefit"
 FORMATS = {
-    **dict.fromkeys(_SHARES + _PREVALENCES, "0.0%"),
+    **dict.fromkeys(_SHARES, "0.0%"),
+    **dict.fromkeys(_PREVALENCES, "[<0.001]0.0000%;[<0.01]0.00%;0.0%"),
     **dict.fromkeys(("chance_funded", "gain_chance"), "0%"),
     "year": "0",
     **dict.fromkeys(
@@ -57,10 +58,16 @@ def write_plan_workbook(
         "comparison": _comparison(plan, words),
         "weights": _weights(plan, words).replace({"feature": features}),
         "settings": settings_table(plan, language),
-        "notes": notes_table(words, summary["assumptions"], plan.panel.notes, language),
+        "notes": notes_table(words, summary["assumptions"], plan.notes, language),
     }
     costs_by_year = dict.fromkeys(map(str, summary["years"]), FORMATS["cost"])
-    write_workbook(worded_sheets(tables, words, FORMATS | costs_by_year), path)
+    small = dict.fromkeys(_SMALL, small_format(plan))
+    write_workbook(worded_sheets(tables, words, FORMATS | costs_by_year | small), path)
+
+
+def small_format(plan: Plan) -> str:
+    """For gains and their errors, which shrink with the country's prevalence."""
+    return "0.000" if plan.evaluations[plan.published].value >= 0.01 else "0.000000"
 
 
 def settings_table(plan: Plan, language: Language) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from spatial_dtr.core.phrases import Language
 from spatial_dtr.report.languages import Translator, translator
 from spatial_dtr.report.maps import layers
-from spatial_dtr.report.pages import compact, render
+from spatial_dtr.report.pages import compact, compact_shares, render
 from spatial_dtr.report.plan.pages import atlas_of, by_year, overview, plan_context
 from spatial_dtr.report.scenarios.differences import differences
 from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
@@ -87,7 +87,7 @@ def _line(rows: list[dict[str, Any]], x: str, base: dict[str, Any]) -> dict[str,
     table = pd.DataFrame(rows).sort_values(x, kind="stable")
     ends = {end: base["prevalence"] + table[f"difference_{end}"] for end in ("low", "high")}
     columns = {"x": table[x], "y": table["prevalence"], **ends}
-    return {key: compact(values, 5) for key, values in columns.items()}
+    return {key: compact_shares(values, 5) for key, values in columns.items()}
 
 
 def _layers(scenarios: Scenarios) -> dict[str, Any]:
@@ -113,7 +113,8 @@ def _layers(scenarios: Scenarios) -> dict[str, Any]:
 def _zone_values(scenarios: Scenarios) -> list[dict[str, Any]]:
     """For each plan, `coverage` and `prevalence` [years, zones], and any `cost` [zones]."""
     return [
-        {name: compact(by_year(plan, name)) for name in ("coverage", "prevalence")}
+        {"coverage": compact(by_year(plan, "coverage"))}
+        | {"prevalence": compact_shares(by_year(plan, "prevalence"))}
         | ({"cost": compact(by_year(plan, "cost").sum(axis=0), 0)} if "cost" in plan.table else {})
         for plan in scenarios.plans.values()
     ]

@@ -23,7 +23,7 @@ _POINTS = (
 FORMATS = {
     **plan_workbook.FORMATS,
     **dict.fromkeys(_COUNTS, "#,##0"),
-    **dict.fromkeys((*_POINTS, "solver_gap"), "0.000%"),
+    "solver_gap": "0.000%",
     **dict.fromkeys(("coverage_change", "coverage_added"), "0.0%"),
     **dict.fromkeys((f"cost_per_averted{end}" for end in _ENDS), "#,##0.00"),
     "marginal_cost_per_averted": "#,##0.00",
@@ -43,6 +43,7 @@ def write_scenarios_workbook(
         ),
     }
     formats = FORMATS | dict.fromkeys(_COSTS, "#,##0.00" if base.funding.counts_nets else "0.000%")
+    formats |= dict.fromkeys(_POINTS, plan_workbook.small_format(base) + "%")
     write_workbook(worded_sheets(tables, words, formats), path)
 
 

@@ -15,7 +15,10 @@ function scaleFor(axis, values, start, end, pixelsPerTick) {
   const known = [...values.filter((value) => value !== null), ...(axis.include ?? [])];
   const isYear = axis.unit === "year";
   let [low, high] = [Math.min(...known), Math.max(...known)];
-  const finest = isYear ? 1 : axis.unit === "measure" ? Math.max(-low, high) / 1e4 || 1 : 0.001;
+  const size = Math.max(-low, high);
+  // The finest step is the last digit that the unit's format shows.
+  const digit = Math.min(0.001, 10 ** (Math.floor(Math.log10(size || 1)) - 1));
+  const finest = isYear ? 1 : axis.unit === "measure" ? size / 1e4 || 1 : digit;
   const least = isYear ? 1 : 4 * finest;
   const rough = Math.max(high - low, least) / Math.max(2, Math.abs(end - start) / pixelsPerTick);
   const power = 10 ** Math.floor(Math.log10(rough));

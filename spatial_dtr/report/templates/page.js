@@ -19,15 +19,22 @@ function numberFormat(options, factor = 1) {
   return (value) => format.format(factor * value + 0).replace("-", "−");
 }
 
+// As `numberFormat`, but a value nearer to 0 than `small` keeps two significant digits.
+function fineFormat(small, options, factor = 1) {
+  const usual = numberFormat(options, factor);
+  const fine = numberFormat({ ...options, maximumSignificantDigits: 2 }, factor);
+  return (value) => (Math.abs(value) < 1e-8 ? usual(0) : Math.abs(value) < small ? fine(value) : usual(value));
+}
+
 const UNITS = {
   year: String,
   number: numberFormat({ maximumFractionDigits: 2 }),
   whole: numberFormat({ maximumFractionDigits: 0 }),
   signedWhole: numberFormat({ maximumFractionDigits: 0, signDisplay: "exceptZero" }),
-  signedPoints: numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" }, 100),
+  signedPoints: fineFormat(1e-4, { minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" }, 100),
   measure: numberFormat({ maximumSignificantDigits: 8 }),
   signed: numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" }),
-  percent: numberFormat({ style: "percent", maximumFractionDigits: 1 }),
-  points: numberFormat({ maximumFractionDigits: 1 }, 100),
-  perThousand: numberFormat({ maximumFractionDigits: 0 }, 1000),
+  percent: fineFormat(0.01, { style: "percent", maximumFractionDigits: 1 }),
+  points: fineFormat(0.01, { maximumFractionDigits: 1 }, 100),
+  perThousand: fineFormat(0.01, { maximumFractionDigits: 0 }, 1000),
 };

@@ -1,6 +1,7 @@
 """Checks for pattern that a fitted model has left in time and space."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,11 @@ def residual_checks(panel: Panel, fit: Fit) -> ResidualChecks:
     scale = np.maximum(degree, 1e-300)
     unexplained = _correlation(surprise / np.sqrt(scale), nearby / np.sqrt(scale))
     return ResidualChecks(autocorrelation, float(moran), unexplained)
+
+
+def residual_summary(panel: Panel, fit: Fit) -> dict[str, Any] | None:
+    """The checks as in summary.json. A single year has no changes, and so no residuals."""
+    return asdict(residual_checks(panel, fit)) if fit.shocks.size else None
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

@@ -75,13 +75,11 @@ class Constraints:
 
     @property
     def notes(self) -> list[str]:
-        study = self.study
-        rules = (*study.floors, *study.caps, *study.locks, *study.exclusions, *study.envelopes)
         return [
             phrase(
                 "No zone is {places}, so a rule for such zones did nothing.", places=describe(rule)
             )
-            for rule in (*rules, *study.cycles, *study.funders, *study.earlier_campaigns)
+            for rule in self.study.rules
             if rule.where and not self.places.zones(rule).size
         ]
 

@@ -11,11 +11,14 @@ from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.inputs.graph import Graph
-from spatial_dtr.spatial.model.history import filled_logit
 from spatial_dtr.spatial.panel import Panel, rebuild_panel
+from spatial_dtr.spatial.panel.columns import is_weather
+from spatial_dtr.spatial.planning.estimates import known_logit
+from spatial_dtr.spatial.planning.saved_estimates import SavedEstimates
 from spatial_dtr.spatial.planning.score import Seen
 
 LEAST_PEOPLE = 1e-6  # of the mean population, so that an empty zone still has one answer
+EARLIER_WEATHER_PREFIXES = "temp", "precip", "rain"  # for policies saved without `weather`
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,9 @@ class PolicyContext:
     planned_population: [zones] in the first year planned, which is `start`.
     first_year: The year after the data.
     usual, foreseen: Each column's assumed value, and its supplied future values.
+    weather: The columns that return to their mean. The others stay at their last value.
+    estimates: Of prevalence, where the zones had no reports of their own.
+    is_clipped: Whether it reads reports as earlier releases did, with none below 0.1%.
     """
 
     ids: Sequence[str]
@@ -37,6 +43,9 @@ class PolicyContext:
     foreseen: Mapping[str, np.ndarray]  # [years from `first_year`, zones]
     id_column: str
     column_names: Mapping[str, str]
+    weather: Sequence[str] = ()
+    estimates: SavedEstimates | None = None
+    is_clipped: bool = False
 
     @classmethod
     def of(
@@ -59,6 +68,8 @@ class PolicyContext:
             foreseen={name: values[:, past:].T for name, values in panel.columns.items()},
             id_column=id_column,
             column_names=dict(column_names),
+            weather=[name for name in panel.columns if is_weather(name)],
+            estimates=SavedEstimates.of(panel),
         )
 
     @cached_property
@@ -76,7 +87,8 @@ class PolicyContext:
     def year_after(self, panel: Panel) -> int:
         """The year to decide on: the one after `panel`, or the plan's first if that is later."""
         year = int(panel.years[-1]) + 1
-        return self.start if self.first_year <= year < self.start else year
+        is_after_data = year >= self.first_year or self.estimates is not None
+        return max(year, self.start) if is_after_data else year
 
     def year_number(self, panel: Panel, planned: int, repeats: bool) -> int:
         """Of `year_after`, among the `planned`. If the plan `repeats`, the nearest."""
@@ -97,15 +109,20 @@ class PolicyContext:
             id_column=self.id_column,
             columns=self.column_names,
             optional=list(self.usual),
+            allow_unmeasured=self.estimates is not None,
         )
+        if self.is_clipped:
+            panel = replace(panel, logit=panel.published_logit)
+        if self.estimates:
+            panel = self.estimates.given_to(panel)
         notes = [
             f"The table has no {name}, so the values that the policy was made with are used."
             for name in self.usual
             if name not in panel.columns
         ]
         for name in panel.columns:
-            self._require_same_units(name, panel.assumed(name))
-        if len(panel.years) == 1:
+            self._require_same_units(name, self._assumed(panel, name))
+        if len(panel.years) == 1 and not self.estimates:
             notes.append("The table has one year, so a score sees no trend.")
         if self.population is not None and panel.population is None:
             notes.append("The populations that the policy was made with are used.")
@@ -116,9 +133,14 @@ class PolicyContext:
             self.population is None
             or panel.population is None
             or np.array_equal(self.population, panel.population)
+            or (self.estimates and panel.years[-1] < self.estimates.year)
         ):
             return panel, self
         return panel, replace(self, planned_population=panel.population)
+
+    def _assumed(self, panel: Panel, name: str) -> np.ndarray:
+        past = panel.columns[name][:, : len(panel.years)]
+        return past.mean(axis=1) if name in self.weather else past[:, -1]
 
     def _require_same_units(self, name: str, values: np.ndarray) -> None:
         before, now = self.usual[name].mean(), values.mean()
@@ -131,26 +153,31 @@ class PolicyContext:
             )
 
     def seen(self, panel: Panel, years: int) -> Seen:
-        """The latest reports, with columns [years, 1, zones] from the year to decide on."""
-        logit, first = filled_logit(panel).T, self.year_after(panel) - panel.years[-1] - 1
+        """The latest prevalence, with columns [years, 1, zones] from the year to decide on."""
+        known, first = known_logit(panel).T, self.year_after(panel) - panel.years[-1] - 1
         columns = {
             name: np.array([self._column(panel, name, first + ahead) for ahead in range(years)])[
                 :, None
             ]
             for name in self.usual
         }
-        return Seen(logit[-1:], logit[-2:][:1], columns, self.neighbours, self.people)
+        return Seen(known[-1:], known[-2:][:1], columns, self.neighbours, self.people)
 
     def _column(self, panel: Panel, name: str, ahead: int) -> np.ndarray:
         """The panel's value for that year, else one foreseen, else the one assumed."""
         number = len(panel.years) + ahead
         since_first = int(panel.years[0]) + number - self.first_year
         in_panel = name in panel.columns
-        if 0 <= since_first < len(self.foreseen[name]) and not (
-            in_panel and number < panel.columns[name].shape[1]
-        ):
+        # Without its surveys, the table that was learned from may span other years than the fit.
+        is_known = self.estimates is not None and panel.years[-1] <= self.estimates.year
+        usual = self._assumed(panel, name) if in_panel and not is_known else self.usual[name]
+        if in_panel and number < panel.columns[name].shape[1]:
+            given = panel.columns[name][:, number]
+            is_blank = (given == panel.assumed(name)) & (number >= len(panel.years))
+            return np.where(is_blank, usual, given)
+        if 0 <= since_first < len(self.foreseen[name]):
             return self.foreseen[name][since_first]
-        return panel.values(name, number, 1)[0] if in_panel else self.usual[name]
+        return usual
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
@@ -163,4 +190,8 @@ class PolicyContext:
         for key in ("population", "planned_population"):
             parts[key] = None if data[key] is None else np.array(data[key], float)
         parts["graph"] = Graph(saved["size"], pairs, weights)
-        return cls(**data | parts)
+        if kept := data.get("estimates"):
+            parts["estimates"] = SavedEstimates(**kept | {"logit": np.array(kept["logit"], float)})
+        weather = [x for x in data["usual"] if x.casefold().startswith(EARLIER_WEATHER_PREFIXES)]
+        earlier: dict[str, Any] = {"weather": weather, "is_clipped": True}
+        return cls(**earlier | data | parts)

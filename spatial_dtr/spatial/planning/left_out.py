@@ -69,6 +69,8 @@ def _reasons(funding: Funding, is_missed: np.ndarray, worth: dict[str, np.ndarra
         limit = obstacles[cell]
         if limit is not None and limit.quantity not in FUNDS:
             why[cell] = phrase("It is ruled out by {limit}.", limit=limit.label)
+        elif "score" in merits and merits["score"][cell] == 0:
+            why[cell] = phrase("It has no malaria to speak of, so it is served last.")
         elif limit is None or merits["benefit"][cell] <= 0:
             why[cell] = phrase("The model expects no benefit from more nets there.")
         else:

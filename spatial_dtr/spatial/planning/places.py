@@ -1,5 +1,6 @@
 """Find the zones, years and values by zone that a study names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -118,7 +119,7 @@ class Places:
     def _column(self, name: str) -> ZoneColumn:
         if name not in self._columns:
             table = self.panel.attributes
-            if loose_key(name) not in map(loose_key, (PREVALENCE, LATEST_PREVALENCE)):
+            if not _means_prevalence(name):
                 self._columns[name] = ZoneColumn(self._attributes(name), name)
             elif table is not None and find_column(table, name):
                 self._columns[name] = ShadowingColumn(table, name)
@@ -133,6 +134,16 @@ class Places:
 
     def _texts(self, column: str) -> np.ndarray:
         return columns.texts(self._attributes(column), column)
+
+
+def reads_prevalence(rules: Iterable[Place]) -> bool:
+    """Whether any of them has a condition on prevalence."""
+    tables = (table for rule in rules if rule.where for table in alternatives(rule.where))
+    return any(_means_prevalence(name) for table in tables for name in table)
+
+
+def _means_prevalence(name: str) -> bool:
+    return loose_key(name) in map(loose_key, (PREVALENCE, LATEST_PREVALENCE))
 
 
 def describe(place: Place) -> str:

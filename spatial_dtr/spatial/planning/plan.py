@@ -14,19 +14,22 @@ from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.spatial.model.effects import Estimate, NetEffect
 from spatial_dtr.spatial.model.fit import Fit
 from spatial_dtr.spatial.model.futures import Rollouts
-from spatial_dtr.spatial.model.residuals import residual_checks
+from spatial_dtr.spatial.model.residuals import residual_summary
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.planning import reasons
 from spatial_dtr.spatial.planning.constraints import CoverageLimits
+from spatial_dtr.spatial.planning.estimates import fitted_history, latest_interval
 from spatial_dtr.spatial.planning.evaluate import Judgement, judge, prevalence_columns
 from spatial_dtr.spatial.planning.funding import ORDER_COLUMNS, Funding
 from spatial_dtr.spatial.planning.left_out import left_out
 from spatial_dtr.spatial.planning.policies import FixedPlan, SpatialPolicy
 from spatial_dtr.spatial.planning.problem import Problem
 from spatial_dtr.spatial.planning.solution import POLICIES, Solution
+from spatial_dtr.spatial.planning.sources import data_and_priors
 from spatial_dtr.spatial.planning.study.schema import Study
 
-LEAST_GAIN = 1e-4  # in prevalence: a hundredth of a point
+# A gain matters from a hundredth of a point, or from this share of a prevalence under 5%.
+LEAST_GAIN, LEAST_RELATIVE_GAIN = 1e-4, 0.002
 
 
 @dataclass(eq=False, repr=False)
@@ -59,6 +62,18 @@ class Plan:
     @property
     def fit(self) -> Fit:
         return self.solution.futures.fit
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """From reading the data, and from the fit."""
+        return (*self.panel.notes, *self.fit.notes)
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """The fitted past, by year and zone: `zone_id`, `name`, `year`, `prevalence`,
+        `prevalence_low`, `prevalence_high`, the zone's own `reported` prevalence, and `coverage`.
+        """
+        return fitted_history(self.panel, self.fit)
 
     @cached_property
     def net_effect(self) -> NetEffect:
@@ -119,7 +134,8 @@ class Plan:
     def beats(self, name: str) -> bool:
         """Whether it is better than that policy by enough to matter, in two futures of three."""
         gain = self.gains[name]
-        return gain.mean >= max(LEAST_GAIN, 2 * gain.se) and gain.chance >= 2 / 3
+        least = min(LEAST_GAIN, LEAST_RELATIVE_GAIN * self.evaluations[name].value)
+        return gain.mean >= max(least, 2 * gain.se) and gain.chance >= 2 / 3
 
     @property
     def costs(self) -> dict[str, float]:
@@ -154,6 +170,8 @@ class Plan:
         the year it was `last_reported`, `coverage_now`, `coverage`, `chance_funded` (unless
         `weight_draws` is 0), `tie`, `net_effect`, `benefit` (infected person-years averted for each
         further person covered), its `spillover_share`, `score`, and its parts `from_<feature>`.
+
+        Where `prevalence_now` is an estimate, it has a `prevalence_now_low` and a `_high`.
         """
         bought = np.array([first_campaign for _, first_campaign in self._repeats])
         chance = reasons.chance_funded(self.problem.program, bought) if bought.size else None
@@ -164,7 +182,8 @@ class Plan:
         people = self.problem.counted * self.problem.program.people
         by_people = replace(objective, supply=self.funding.program.supply, weights=people)
         benefits = reasons.benefits(by_people, self.funding.purchase)
-        return reasons.by_zone(self.panel, self.solution.score, figures, *benefits)
+        interval = latest_interval(self.panel, self.fit)
+        return reasons.by_zone(self.panel, self.solution.score, interval, figures, *benefits)
 
     @cached_property
     def left_out(self) -> pd.DataFrame:
@@ -220,6 +239,7 @@ class Plan:
             "assumptions": self.problem.assumptions,
             "limits": asdict(self.limits),
             "weighted_by_population": self.panel.population is not None,
+            "prevalence_is_estimated": self.panel.is_indirect,
             "policies": policies,
             "beats_highest_first": self.beats("highest_first"),
             "left_out": losers.where(losers.notna(), None).to_dict("records"),
@@ -239,10 +259,11 @@ class Plan:
                     "data_said_little": effect.data_said_little,
                 },
             },
+            "data_and_priors": data_and_priors(self.panel, self.fit),
             "diagnostics": asdict(self.fit.mixing),
-            "residuals": asdict(residual_checks(self.panel, self.fit)),
+            "residuals": residual_summary(self.panel, self.fit),
             "study": self.funding.summary(self.costs) | {"equity": prices or None},
-            "notes": self.panel.notes,
+            "notes": self.notes,
             "seconds": self.seconds,
         }
 

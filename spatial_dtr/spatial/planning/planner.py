@@ -18,7 +18,9 @@ from spatial_dtr.spatial.model.fit import Fit
 from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.panel import Panel, build_panel
 from spatial_dtr.spatial.planning.changes import overridden
+from spatial_dtr.spatial.planning.estimates import estimated
 from spatial_dtr.spatial.planning.future_sets import FutureSets
+from spatial_dtr.spatial.planning.places import reads_prevalence
 from spatial_dtr.spatial.planning.plan import Plan
 from spatial_dtr.spatial.planning.problem import Problem
 from spatial_dtr.spatial.planning.score import columns_of, parse_features, refuse_shadowed
@@ -35,10 +37,11 @@ class Planner:
     The model is fitted for the first plan, and again only if a change calls for it.
 
     Args:
-        panel: `zone_id`, `year`, `prevalence`, `coverage`, and optionally more.
+        panel: `zone_id`, `year`, `coverage`, and optionally `prevalence`, `cases` and more.
         zones: A GeoDataFrame with `id`, and optionally `name`, `population` and more.
         neighbours: `zone_a`, `zone_b` and optionally `weight`, or a libpysal `Graph` or `W`.
             Replaces contiguity.
+        surveys: `area`, `year`, and `tested` with `positive`, or `prevalence`.
         future: `zone_id`, `year` and covariates for the years planned.
         fit: An earlier fit of the same data, to reuse.
         scheduler: The address of a Dask scheduler, for the searches over the posterior.
@@ -55,6 +58,7 @@ class Planner:
         zones: pd.DataFrame | None = None,
         neighbours: NeighboursLike | None = None,
         *,
+        surveys: pd.DataFrame | None = None,
         future: pd.DataFrame | None = None,
         fit: Fit | None = None,
         scheduler: str | None = None,
@@ -64,7 +68,8 @@ class Planner:
         self.options, self.study = deepcopy(options), validated(Study, options)
         self.given_fit, self.scheduler, self.progress = fit, scheduler, progress
         # Copies, so that a later edit of a table cannot reach some plans and not others.
-        tables = {"table": panel, "zones": zones, "neighbours": neighbours, "future": future}
+        tables = {"table": panel, "zones": zones, "neighbours": neighbours}
+        tables |= {"surveys": surveys, "future": future}
         self._tables: dict[str, Any] = {
             name: each.copy() if isinstance(each, pd.DataFrame) else each
             for name, each in tables.items()
@@ -88,6 +93,8 @@ class Planner:
         """
         started = time.perf_counter()
         study = validated(Study, overridden(self.options, changes))
+        if self.awaits_fit:
+            require_spendable(self.draft(study)).require_feasible()
         problem = require_spendable(self.problem(study))
         problem.require_feasible()
         futures = self.futures_for(study)
@@ -101,9 +108,24 @@ class Planner:
     @property
     def fit(self) -> Fit:
         """The posterior, under the planner's own options."""
-        return self.futures_for(self.study).fit
+        return self.fit_for(self.study)
+
+    @property
+    def awaits_fit(self) -> bool:
+        """Whether `problem` has yet to fit the model, for its estimates of prevalence."""
+        has_fit = self.given_fit is not None or "fit" in self._stages
+        return not has_fit and self.panel_for(self.study).is_indirect
 
     def problem(self, study: Study) -> Problem:
+        panel = self.panel_for(study)
+        return Problem.of(
+            estimated(panel, self.fit_for(study)) if panel.is_indirect else panel, study
+        )
+
+    def draft(self, study: Study) -> Problem:
+        """The problem without estimates. It serves only to refuse mistakes before the long fit."""
+        if reads_prevalence(study.cycles):  # every other rule depends on when campaigns are due
+            return self.problem(study)
         return Problem.of(self.panel_for(study), study)
 
     def panel_for(self, study: Study) -> Panel:
@@ -115,7 +137,7 @@ class Planner:
 
         return self._stage("panel", (study.reading, study.features), read)
 
-    def futures_for(self, study: Study) -> FutureSets:
+    def fit_for(self, study: Study) -> Fit:
         panel = self.panel_for(study)
         fit = self.given_fit or self._stage(
             "fit",
@@ -123,6 +145,10 @@ class Planner:
             lambda: fit_model(panel, **study.fitting, progress=self.progress),
         )
         fit.require_same(panel, study.model, study.net_prior)
+        return fit
+
+    def futures_for(self, study: Study) -> FutureSets:
+        panel, fit = self.panel_for(study), self.fit_for(study)
         years = first_year(panel, study.start) + study.horizon - 1 - int(panel.years[-1])
         parts = panel, fit, years, (CYCLE - 1) * study.counts_nets, study.seed
         return self._stage("futures", parts, lambda: FutureSets(*parts))

@@ -19,6 +19,7 @@ from spatial_dtr.spatial.model.futures import Futures, Rollouts, simulate_schedu
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.panel.rows import interpolate
 from spatial_dtr.spatial.planning.context import PolicyContext
+from spatial_dtr.spatial.planning.estimates import reports_yearly
 from spatial_dtr.spatial.planning.rollouts import follow_score
 from spatial_dtr.spatial.planning.score import Score
 
@@ -82,7 +83,7 @@ class ScorePolicy(SpatialPolicy):
 
     @property
     def reacts(self) -> bool:
-        """Whether its simulations decide each year from that year's reports."""
+        """Whether its simulations decide each year by itself, from the latest prevalence known."""
         return self.program.enforced.yearly is not None
 
     @property
@@ -142,7 +143,12 @@ class ScorePolicy(SpatialPolicy):
         since = np.ones(len(self.emphasis))
         since[0] = self.context.year_after(panel) - panel.years[-1]
         fixed = program.yearly, self.utility_weights[0], program.supply.potency, seen, since
-        return single_precision(self.score), futures, *single_precision(fixed)
+        return (
+            single_precision(self.score),
+            futures,
+            *single_precision(fixed),
+            reports_yearly(panel),
+        )
 
     @double_precision
     def simulate(self, panel: Panel, futures: Futures) -> Rollouts:

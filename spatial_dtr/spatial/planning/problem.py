@@ -1,4 +1,4 @@
-"""One study for one country, checked and compiled into a program, before any fit."""
+"""One study for one country, checked and compiled into a program."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -15,13 +15,13 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.spatial.model.futures import Futures, advanced, future_covariates
-from spatial_dtr.spatial.model.history import filled_logit
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.planning.constraints import Constraints, CoverageLimits
 from spatial_dtr.spatial.planning.context import PolicyContext
+from spatial_dtr.spatial.planning.estimates import awaits_estimates, known_logit
 from spatial_dtr.spatial.planning.nets import supply_of, use_after_campaign
 from spatial_dtr.spatial.planning.objective import ExpectedPrevalence
-from spatial_dtr.spatial.planning.places import Places
+from spatial_dtr.spatial.planning.places import Places, reads_prevalence
 from spatial_dtr.spatial.planning.score import Score, parse_features
 from spatial_dtr.spatial.planning.study.schema import Objective, Study
 from spatial_dtr.spatial.planning.timeline import CYCLE, Timeline, first_year
@@ -91,7 +91,9 @@ class Problem:
         )
 
     def require_feasible(self) -> None:
-        require_feasible(self.program, self.panel.names, self.study.budget.currency)
+        """Limits that turn on prevalence cannot be judged until that has been estimated."""
+        if not (awaits_estimates(self.panel) and reads_prevalence(self.study.rules)):
+            require_feasible(self.program, self.panel.names, self.study.budget.currency)
 
     @property
     def panel(self) -> Panel:
@@ -109,7 +111,7 @@ class Problem:
     @property
     def worst_off(self) -> np.ndarray:
         """[zones] whether each is among those with the highest latest prevalence."""
-        latest = filled_logit(self.panel)[:, -1]
+        latest = known_logit(self.panel)[:, -1]
         return latest >= np.quantile(latest, 1 - self.study.equity.share)
 
     @cached_property
@@ -144,9 +146,11 @@ class Problem:
 
     @cached_property
     def unweighted_score(self) -> Score:
-        """The study's features, standardised on the latest reports."""
+        """The study's features, standardised on the latest prevalence."""
         study, seen = self.study, self.context.seen(self.panel, 1).first_year()
         features = parse_features(study.features, self.panel.covariates)
+        if len(self.panel.years) == 1:  # which shows no trend
+            features = tuple(each for each in features if "trend" not in each) or features
         return Score.standardised(features, seen, study.link, study.utility)
 
     def at_start(self, futures: Futures, years: int | None = None) -> Futures:

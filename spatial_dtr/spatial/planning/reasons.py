@@ -15,8 +15,8 @@ from spatial_dtr.allocation.solving import best_order, solver_for, trial_purchas
 from spatial_dtr.core.compute import Array
 from spatial_dtr.core.evaluation import INTERVAL
 from spatial_dtr.core.formula import label
-from spatial_dtr.spatial.model.history import filled_logit
 from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.planning.estimates import known_logit, last_measured
 from spatial_dtr.spatial.planning.objective import ExpectedPrevalence
 from spatial_dtr.spatial.planning.policies import ScorePolicy
 from spatial_dtr.spatial.planning.score import Score
@@ -109,23 +109,28 @@ class _WithoutSpillover(NamedTuple):
 def by_zone(
     panel: Panel,
     policy: ScorePolicy,
+    interval: dict[str, np.ndarray],
     figures: dict[str, np.ndarray | None],
     benefit: np.ndarray,
     at_home: np.ndarray,
 ) -> pd.DataFrame:
-    """One row for each zone, with further `figures` [zones]. `Plan.reasons` lists the columns."""
+    """One row for each zone. `Plan.reasons` lists the columns.
+
+    Any `interval` of the latest prevalence, and the further `figures`, are [zones] by column.
+    """
     score, seen = policy.score, policy.context.seen(panel, 1).first_year()
     contributions = np.asarray(score.weights)[:, None] * score.feature_values(seen)
     spillover = np.divide(benefit - at_home, benefit, np.zeros_like(benefit), where=benefit != 0)
     if panel.population is not None:  # there is no benefit per person where nobody lives
         benefit, spillover = np.where(panel.population > 0, [benefit, spillover], np.nan)
     people = policy.context.planned_population
-    reported = (~np.isnan(panel.logit) * panel.years).max(axis=1)
+    reported = last_measured(panel)
     columns = {
         "name": panel.names,
         "population": None if people is None else people.round(),
-        "prevalence_now": expit(filled_logit(panel)[:, -1]),
-        "last_reported": pd.array(np.where(reported > 0, reported, None), "Int64"),
+        "prevalence_now": expit(known_logit(panel)[:, -1]),
+        **interval,
+        "last_reported": pd.array([year or None for year in reported], "Int64"),
         "coverage_now": panel.coverage[:, -1],
         **figures,
         "benefit": benefit,

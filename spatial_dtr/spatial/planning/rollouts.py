@@ -19,6 +19,7 @@ def follow_score(
     potency: Array,
     start: Seen,
     since: Array,
+    is_told: Array,
 ) -> Rollouts:
     """Solve each year's program in each future, with gradients.
 
@@ -27,6 +28,7 @@ def follow_score(
         potency: The effect of the nets, against those of the past.
         start: The latest reports [1, zones], and the columns [years, 1, zones] of the years ahead.
         since: [years] how many years have passed since the report before each year's.
+        is_told: Whether new reports come. If not, the score goes on seeing those of `start`.
     """
 
     def allocate(
@@ -46,7 +48,8 @@ def follow_score(
         outcome = Rollouts(state.logit, solution.coverage, solution.converged)
         # A gap in the reports is interpolated, as `decide` would.
         latest = state.logit + error
-        return (state, latest, latest + (reported - latest) / span, solution), outcome
+        earlier = jnp.where(is_told, latest + (reported - latest) / span, earlier)
+        return (state, jnp.where(is_told, latest, reported), earlier, solution), outcome
 
     # Every future has the same first year, so one solution of it starts them all.
     shape, limits = futures.state.base.shape, (program.floor, program.cap, program.budget)

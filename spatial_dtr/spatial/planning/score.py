@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jax.scipy.special import logit
+from scipy.special import expit
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.allocation.terms import Terms, Utility
@@ -26,6 +28,11 @@ BUILT_IN = "prevalence", "neighbour_prevalence", "neighbour_gap", "curvature", "
 DEFAULTS = "prevalence", "neighbour_gap", "curvature", "trend", "reach"
 MAX_FEATURES = 30
 MAX_SCORE = 10.0  # keeps priorities within what both solvers can tell apart
+# Features tell no prevalence apart below a floor: a share of the country's mean, within bounds.
+FLOOR_SHARE, FLOOR_BOUNDS = 0.02, (2e-5, 1e-3)
+# A zone under this share of the floor, or under 0.001% anyway, has no malaria to speak of.
+NEGLIGIBLE_SHARE, ALWAYS_NEGLIGIBLE = 0.1, 1e-5
+MOST_PULL = 40.0  # of a zone's neighbours on its coverage, for each unit of smoothing
 
 
 def parse_features(names: Sequence[str], covariates: Sequence[str] = ()) -> tuple[Product, ...]:
@@ -86,7 +93,12 @@ class Seen(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Score:
-    """A weighted sum of features. Each is a product of standardised variables, standardised."""
+    """A weighted sum of features. Each is a product of standardised variables, standardised.
+
+    Attributes:
+        floor: Features take any lower prevalence to be this.
+        negligible: Zones with a lower prevalence are served last, whatever their score.
+    """
 
     weights: Array
     smoothing: Array | float
@@ -96,6 +108,8 @@ class Score:
     link: Link = field(metadata={"static": True})
     utility: Utility = field(metadata={"static": True})
     tie_margin: Array | float = 0.0
+    floor: Array | float = 0.0
+    negligible: Array | float = 0.0
 
     @classmethod
     @double_precision
@@ -107,28 +121,38 @@ class Score:
         utility: Utility = "linear",
     ) -> Self:
         """Zero weights, with every feature at mean 0 and sd 1 over the zones in `seen`."""
-        variables = jax.device_get(_compiled_variables(seen))
+        floor = float(np.clip(FLOOR_SHARE * expit(seen.logit).mean(), *FLOOR_BOUNDS))
+        lows = {"floor": floor, "negligible": max(NEGLIGIBLE_SHARE * floor, ALWAYS_NEGLIGIBLE)}
+        variables = jax.device_get(_compiled_variables(seen, floor))
         scales = {name: _centre_and_sd(variables[name]) for name in _variables_of(features)}
         products = _products(features, scales, variables)
         feature_scales = np.array([_centre_and_sd(product) for product in products])
-        return cls(np.zeros(len(features)), 0.0, scales, feature_scales, features, link, utility)
+        weights = np.zeros(len(features))
+        return cls(weights, 0.0, scales, feature_scales, features, link, utility, **lows)
 
     @double_precision
     def feature_values(self, seen: Seen) -> np.ndarray:
         """[features, zones] each one standardised, for a `seen` of one year."""
-        return np.vstack(self._standardise(jax.device_get(_compiled_variables(seen))))
+        return np.vstack(self._standardise(jax.device_get(_compiled_variables(seen, self.floor))))
 
     def priority(self, seen: Seen) -> jax.Array:
-        """[batch, zones], above 0."""
-        values = self._standardise(_variables(seen))
+        """[batch, zones], above 0 except where prevalence is negligible."""
+        values = self._standardise(_variables(seen, self.floor))
         score = jnp.zeros_like(seen.logit) + weighted_sum(self.weights, values)
         # What moves every zone alike, as a wet year does, must not push them all to the clip.
         score = jnp.clip(score - score.mean(axis=-1, keepdims=True), -MAX_SCORE, MAX_SCORE)
-        return jnp.exp(score) if self.link == "exp" else jax.nn.sigmoid(score)
+        priority = jnp.exp(score) if self.link == "exp" else jax.nn.sigmoid(score)
+        return jnp.where(seen.logit < logit(self.negligible), 0, priority)
 
     def terms(self, weights: Array, priority: Array) -> Terms:
         """The objective of the allocation, in which each zone's utility has those `weights`."""
-        return Terms.of_priorities(weights, priority, self.smoothing, self.utility, self.tie_margin)
+        terms = Terms.of_priorities(
+            weights, priority, self.smoothing, self.utility, self.tie_margin
+        )
+        # Neither the ridge nor the smoothing may draw nets to a zone that has no priority.
+        smoothing: Any = self.smoothing  # which may be traced
+        penalty = (priority == 0) * (weights + MOST_PULL * abs(smoothing))
+        return terms._replace(reward=terms.reward - penalty)
 
     def _standardise(self, variables: Mapping[str, Array]) -> list[Array]:
         products = _products(self.features, self.variable_scales, variables)
@@ -148,20 +172,23 @@ class Score:
             data["link"],
             data["utility"],
             data["tie_margin"],
+            data.get("floor", 0.0),
+            data.get("negligible", 0.0),
         )
 
 
-def _variables(seen: Seen) -> dict[str, Array]:
+def _variables(seen: Seen, floor: Array | float) -> dict[str, Array]:
     graph, people = seen.graph, seen.people[None]
-    prevalence, nearby = jax.nn.sigmoid(seen.logit), graph.mean(seen.logit)
+    now, earlier = (jnp.maximum(each, logit(floor)) for each in (seen.logit, seen.earlier_logit))
+    prevalence, nearby = jax.nn.sigmoid(now), graph.mean(now)
     influenced = graph.total(people / graph.diagonal) + (graph.degree == 0) * people
     return {
         **seen.columns,
-        "prevalence": seen.logit,
+        "prevalence": now,
         "neighbour_prevalence": nearby,
-        "neighbour_gap": nearby - seen.logit,
+        "neighbour_gap": nearby - now,
         "curvature": prevalence * (1 - prevalence),
-        "trend": seen.logit - seen.earlier_logit,
+        "trend": now - earlier,
         "reach": jnp.log1p(jnp.minimum(influenced / people, 30.0)),
     }
 

@@ -179,7 +179,12 @@ class ScoreSearch:
         supply, weights = self.program.supply, policy.utility_weights
         added = supply.on_tangent(2 * self.program.halfway) - supply.given(effective=True)
         span = np.sum(weights * added**2) / (np.sum(weights * added) + 1e-30)
-        error = self.regression.error * np.log(policy.priorities(self.problem.panel)[0]).std()
+        priorities = policy.priorities(self.problem.panel)[0]
+        error = (
+            self.regression.error * np.log(priorities[priorities > 0]).std()
+            if priorities.any()
+            else 0
+        )
         return float(min(TIE_ERRORS * error / max(span, 0.05), WIDEST_TIE_MARGIN))
 
     def _through_exact_solver(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:

@@ -41,6 +41,7 @@ def read_study(
     layer = keys.pop("layer", None)
     if command == "backtest":
         keys = _only(keys, ["panel", "surveys", "zones", "neighbours", *ModelOptions.model_fields])
+        keys |= _only(changes, ["horizon"])  # the file's is that of the plan
     readers = {"zones": lambda file: read_zones(file, layer), "fit": load_fit}
     readers |= {"neighbours": read_neighbours}
     keys |= {key: _opened(keys[key], readers.get(key, read_table)) for key in PATHS if key in keys}

@@ -26,7 +26,7 @@ def first_year(panel: Panel, start: int | None) -> int:
         return max(min(last + panel.later_coverage.shape[1], date.today().year - 1), last) + 1
     if not last < start <= last + MAX_GAP + 1:
         raise InputError(
-            f"start is {start}, but the panel has prevalence up to {last}. Give a year from "
+            f"start is {start}, but malaria is measured up to {last}. Give a year from "
             f"{last + 1} to {last + MAX_GAP + 1}."
         )
     return start
@@ -127,7 +127,7 @@ def _assumptions(
         return ()
     said = [
         phrase(
-            "Prevalence is known up to {last}, so the model simulates {period} before the plan. "
+            "Malaria is measured up to {last}, so the model simulates {period} before the plan. "
             "Those years cost it nothing and are in none of its figures, but they widen its "
             "intervals.",
             last=last,

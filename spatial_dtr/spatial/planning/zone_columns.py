@@ -13,6 +13,7 @@ from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.names import Names
 from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.planning.estimates import awaits_estimates, known_prevalence
 from spatial_dtr.spatial.planning.study.conditions import (
     LATEST_PREVALENCE,
     PREVALENCE,
@@ -165,19 +166,28 @@ class ZoneColumn:
 
 
 class LatestPrevalence(ZoneColumn):
-    """Each zone's last reported prevalence."""
+    """Each zone's last reported prevalence, or its estimate."""
 
     _holds_shares = True
 
     @classmethod
     def of(cls, panel: Panel, name: str) -> "LatestPrevalence":
-        latest = pd.DataFrame(panel.prevalence).ffill(axis="columns").iloc[:, -1].to_numpy()
+        if awaits_estimates(panel):
+            return _AwaitedPrevalence(pd.DataFrame({name: 0.0}, panel.ids), name)
+        latest = pd.DataFrame(known_prevalence(panel)).ffill(axis="columns").iloc[:, -1].to_numpy()
         return cls(pd.DataFrame({name: latest}, panel.ids), name)
 
     def _named(self, text: str) -> np.ndarray:
         if (number := number_in(text)) is None:
             raise InputError(f'{self.name} is a number, and not {text!r}. Write it as in "< 1%".')
         return self._in_unit_of([number]) == _rounded(number.value)
+
+
+class _AwaitedPrevalence(LatestPrevalence):
+    """Until the fit estimates it, a condition is checked for mistakes, and no zone meets it."""
+
+    def meeting(self, values: Sequence[Value], among: np.ndarray) -> Met:
+        return Met(np.zeros_like(super().meeting(values, among).zones), True)
 
 
 class ShadowingColumn(ZoneColumn):

@@ -25,7 +25,7 @@ def test_a_plan_folder_is_complete(plan_folder, small_plan):
 def test_the_early_check_knows_every_file(command, request):
     folder = request.getfixturevalue(f"{command}_folder")
     known = {*RESULT_FILES[command], "report.html", "summary.json"}
-    assert names_in(folder) == known - {"funding.csv"}  # which needs nets to be counted
+    assert names_in(folder) == known - {"funding.csv", "history.csv"}  # only some plans have
 
 
 def test_the_saved_policy_gives_the_decision(plan_folder, small_plan, small_country):

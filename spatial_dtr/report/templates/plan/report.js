@@ -6,7 +6,9 @@ const details = readData("details");
 
 function showHistory(zone) {
   const planned = (key) => atlas.layers[key].values.map((year) => year[zone]);
+  const estimates = Object.entries(details.estimates ?? {}).map(([key, zones]) => [key, zones[zone]]);
   charts.get(one("#zone-chart")).show([
+    ...(estimates.length ? [{ style: 4, x: details.years, ...Object.fromEntries(estimates) }] : []),
     { style: 2, x: details.years, y: details.coverage[zone] },
     { style: 3, x: atlas.years, y: planned("coverage") },
     { style: 0, x: details.years, y: details.prevalence[zone] },

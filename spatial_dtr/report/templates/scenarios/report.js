@@ -1,10 +1,11 @@
 // The scenarios' report: the chosen scenario against the base, on the maps, in the table and by zone.
 "use strict";
 
-const NEAR = 0.0005; // a smaller change in prevalence counts as none
 const atlas = readData("atlas");
 const plans = readData("plans");
 const [base, chooser] = [plans[0], one("#scenario")];
+// A smaller change in prevalence counts as none.
+const NEAR = Math.min(0.0005, Math.max(...base.prevalence[0]) / 200);
 let chosenZone = null;
 
 const less = (values, others) => values.map((value, i) => value - others[i]);
@@ -47,7 +48,7 @@ function fillTable(values) {
 function fillTally(changes) {
   const better = changes.filter((change) => change < -NEAR).length;
   const worse = changes.filter((change) => change > NEAR).length;
-  const counts = { better, worse, same: changes.length - better - worse, near: UNITS.number(100 * NEAR) };
+  const counts = { better, worse, same: changes.length - better - worse, near: UNITS.points(NEAR) };
   one("#tally").textContent = fillIn(one("#tally").dataset.text, counts);
 }
 

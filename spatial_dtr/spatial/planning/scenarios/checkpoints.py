@@ -29,6 +29,7 @@ def problem_key(problem: Problem, fit: Fit, *more: Any) -> str:
         problem.program.to_data(),
         problem.timeline.between,
         problem.weights,
+        problem.panel.estimate,
     )
     return digest(fit.fingerprint, list(fit.dynamics), study, *data, *more)
 
@@ -48,7 +49,8 @@ class Checkpoints:
         try:
             planner.given_fit = load_fit(file)
         except InputError:  # there is none, or a kill cut it short
-            planner.fit.save(file)
+            planner.given_fit = planner.fit
+            planner.given_fit.save(file)
 
     def load(self, key: str) -> dict[str, Any] | None:
         with suppress(InputError, FileNotFoundError):

@@ -1,13 +1,14 @@
 """Compare a study's options."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from spatial_dtr.allocation.program import AllocationProgram, Order
 from spatial_dtr.core.compute import with_serial_blas
 from spatial_dtr.core.errors import InfeasibleError, InputError
 from spatial_dtr.core.jobs import run_jobs
@@ -33,6 +34,7 @@ from spatial_dtr.spatial.planning.scenarios.variants import (
     variants,
 )
 from spatial_dtr.spatial.planning.solution import Solution
+from spatial_dtr.spatial.planning.study.schema import Study
 
 STAGE = "Planning each scenario"
 
@@ -41,6 +43,15 @@ class _Job(NamedTuple):
     key: str
     problem: Problem
     target: Target | None = None
+
+
+class _Checked(NamedTuple):
+    """By scenario: its problem or why it has none, and any plan of the user's own."""
+
+    problems: dict[str, Problem]
+    infeasible: dict[str, str]
+    owns: dict[str, tuple[AllocationProgram, Order]]
+    notes: list[str]
 
 
 @with_serial_blas
@@ -57,7 +68,7 @@ def compare_scenarios(
 ) -> Scenarios:
     """Plan a base and its variants, with one fit and the same random draws.
 
-    The tables and `options` are those of `Planner`, and describe the base.
+    The tables, `surveys` among them, and `options` are those of `Planner`, and describe the base.
 
     Args:
         scenarios: Each has a `name`, and either options to change or a table as its `own_plan`,
@@ -74,19 +85,12 @@ def compare_scenarios(
     wanted = validated(Comparisons, {"scenarios": scenarios, "sweeps": sweeps, "target": target})
     planner = Planner(panel, zones, neighbours, **options)
     listed = variants(planner.options, wanted)
-    problems, infeasible = _problems(listed, planner)
-    base = problems[BASE]
-    notes = list(dict.fromkeys(note for each in problems.values() for note in each.panel.notes))
-    owns = {
-        each.name: read_own_plan(each.own_plan, problems[each.name], each.own_columns, notes)
-        for each in listed
-        if each.own_plan is not None
-    }
-    if wanted.target and wanted.target.year:
-        base.places.year_numbers([wanted.target.year])
-
+    if planner.awaits_fit:
+        _checked(listed, wanted.target, planner.draft)
+        saved.keep_fit(planner)
+    problems, infeasible, owns, notes = _checked(listed, wanted.target, planner.problem)
     saved.keep_fit(planner)
-    futures = planner.futures_for(planner.study)
+    base, futures = problems[BASE], planner.futures_for(planner.study)
     jobs = {name: _Job(problem_key(each, futures.fit), each) for name, each in problems.items()}
     if wanted.target:  # the longest job goes first
         key = problem_key(base, futures.fit, wanted.target.model_dump())
@@ -109,20 +113,39 @@ def compare_scenarios(
     plans = dict(zip(problems, done, strict=True))
     ranked = next_purchases(plans[BASE].funding, futures.training_futures)
     seconds = time.perf_counter() - started
-    return Scenarios(listed, plans, infeasible, ranked, reached, tuple(notes), seconds)
+    return Scenarios(
+        listed, plans, infeasible, ranked, reached, (*notes, *futures.fit.notes), seconds
+    )
 
 
-def _problems(listed: list[Variant], planner: Planner) -> tuple[dict[str, Problem], dict[str, str]]:
+def _checked(
+    listed: list[Variant], target: Target | None, problem_of: Callable[[Study], Problem]
+) -> _Checked:
+    problems, infeasible = _problems(listed, problem_of)
+    notes = list(dict.fromkeys(note for each in problems.values() for note in each.panel.notes))
+    owns = {
+        each.name: read_own_plan(each.own_plan, problems[each.name], each.own_columns, notes)
+        for each in listed
+        if each.own_plan is not None
+    }
+    if target and target.year:
+        problems[BASE].places.year_numbers([target.year])
+    return _Checked(problems, infeasible, owns, notes)
+
+
+def _problems(
+    listed: list[Variant], problem_of: Callable[[Study], Problem]
+) -> tuple[dict[str, Problem], dict[str, str]]:
     """A sweep may run into the infeasible, and its table then says why. A scenario may not."""
     problems, infeasible = {}, {}
     for name, study, sweep, *_ in listed:
         with naming_scenario(name):
-            if study.counts_nets != planner.study.counts_nets:
+            if study.counts_nets != listed[0].study.counts_nets:
                 raise InputError("It counts nets, and the base does not. Add [nets] to the base.")
             if name == BASE:
-                problem = require_spendable(planner.problem(study))
+                problem = require_spendable(problem_of(study))
             else:  # the searches over the posterior are for the base alone
-                problem = planner.problem(study.model_copy(update={"weight_draws": 0}))
+                problem = problem_of(study.model_copy(update={"weight_draws": 0}))
             try:
                 problem.require_feasible()
                 problems[name] = problem

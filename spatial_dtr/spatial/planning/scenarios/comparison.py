@@ -66,7 +66,7 @@ class Scenarios:
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
         base, rows = self.base.summary(), self.table.set_index("scenario")
-        shared = "synthetic model seed zones years net_effect diagnostics residuals"
+        shared = "synthetic model seed zones years net_effect diagnostics residuals data_and_priors"
         return {key: base[key] for key in [*shared.split(), "weighted_by_population"]} | {
             "cost_unit": base["study"]["orders"]["currency"] if base["study"]["orders"] else None,
             "scenarios": rows.astype(object).where(rows.notna(), None).to_dict("index"),

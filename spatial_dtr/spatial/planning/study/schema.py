@@ -226,6 +226,11 @@ class Study(ModelOptions):
         return bool(given or self.budget.amounts or self.envelopes or self.cycles or self.funders)
 
     @property
+    def rules(self) -> list[Place]:
+        """All that apply to some zones."""
+        return [rule for key in RULES for rule in getattr(self, key)]
+
+    @property
     def tied_funders(self) -> list[Funder]:
         """Those whose money the plan may spend in their zones."""
         return [each for each in self.funders if each.money]

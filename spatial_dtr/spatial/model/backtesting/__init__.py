@@ -1,0 +1,1 @@
+"""Forecast years that are already known, from the past alone."""
