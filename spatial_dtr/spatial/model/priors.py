@@ -18,6 +18,8 @@ CYCLE_YEARS = 3
 EVIDENCE_DEGREES_OF_FREEDOM = 4
 # Trials show most of an effect within two years, so the part that piles up is probably the less.
 LASTING_LOGIT = -1.0, 1.5
+# A slower shift would be a second part that piles up, and the posterior would have two modes.
+MOST_CARRY = 0.7
 DRIFT_SCALE = 0.05  # in logits a year
 # Far below any real noise. Nearer to 0, rounding errors would pass for a perfect fit.
 LEAST_NOISE = 1e-5
@@ -126,7 +128,7 @@ def _common(typical: Typical, covariates: int, own: Array, neighbours: Array) ->
     # A cycle's effect is split between a part that piles up and a shift that lapses.
     total = -_total_effect(typical)
     lasting_share = jax.nn.sigmoid(normal("lasting_logit", *LASTING_LOGIT))
-    carry = jax.nn.sigmoid(normal("carry_logit", -0.5, 1.0))
+    carry = MOST_CARRY * jax.nn.sigmoid(normal("carry_logit", 0.0, 1.0))
     delay = jax.nn.sigmoid(normal("delay_logit", -1.0, 1.0))
     lasting = total * lasting_share / sum((own + neighbours) ** k for k in range(CYCLE_YEARS))
     built_up = 1 - carry ** (CYCLE_YEARS - 1) * (carry + delay * (1 - carry))
