@@ -5,10 +5,9 @@ from pathlib import Path
 from tempfile import gettempdir
 
 import jax
-import numpy as np
 
 import spatial_dtr
-from spatial_dtr.spatial.model.learning import estimate_terms, pool
+from spatial_dtr.spatial.model.learning import CountryEstimate, estimate_terms, pool
 from spatial_dtr.spatial.panel import build_panel
 
 ESTIMATES = Path(gettempdir(), "spatial-dtr-country-estimates.json")
@@ -47,10 +46,10 @@ def estimates(data, file: Path):
     for code, tables in countries(data).items():
         if code not in found:
             panel = build_panel(tables["panel"], neighbours=tables["neighbours"])
-            found[code] = estimate_terms(panel).tolist()
+            found[code] = estimate_terms(panel)
             file.write_text(json.dumps(found))
             jax.clear_caches()
-    return {code: np.array(values) for code, values in found.items()}
+    return {code: CountryEstimate(*values) for code, values in found.items()}
 
 
 def priors_without(found, left_out=()):

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import Array
 from spatial_dtr.spatial.model.evidence import NetEvidence
-from spatial_dtr.spatial.model.incidence import prevalence_for
+from spatial_dtr.spatial.model.incidence import logit_for
 from spatial_dtr.spatial.model.learned import LearnedPriors, shipped_priors
 from spatial_dtr.spatial.model.noise import log_determinant_series
 from spatial_dtr.spatial.model.priors import Typical
@@ -20,8 +20,6 @@ LEAST_YEARS = 3  # that momentum needs. A shorter history gets unobserved years 
 # No report is finer than a sample of this many people. That counts only below `RARE`.
 RESOLUTION, RARE = 100_000, 0.001
 AREA_ERROR = 0.05  # in the logit of an area's mean, whose zones' shares are known only roughly
-# Of the country's logit about a rough guess. Cases alone fix the level no better than the guess.
-LEVEL_SPREADS = 2.0, 0.4
 # The share of all cases that the counts are taken to hold, without and with care seeking known.
 USUALLY_RECORDED = 0.6, 1.0
 
@@ -77,8 +75,7 @@ def history_of(
     guess, level = by_year(filled_logit(panel)), mean_level(panel)
     variance = panel.error_variance + np.nan_to_num(rarity_variance(panel.logit))
     effect = (evidence or NetEvidence.from_trials(level)).in_logits(level)
-    spread = LEVEL_SPREADS[panel.surveys is None and bool(np.isnan(panel.logit).all())]
-    learned = (priors or shipped_priors()).terms
+    learned = (priors or shipped_priors()).at(level)
     covariates = standard_covariates(panel, 0, len(panel.years))
     return History(
         logit=guess,
@@ -89,8 +86,8 @@ def history_of(
         first_level=None if sparse else guess[0] - guess[0].mean(),
         graph=Neighbours.of(panel.graph.adjacency),
         log_determinant=log_determinant_series(panel.graph),
-        typical=Typical(guess.mean(), spread, panel.coverage.mean(), *effect, learned),
-        areas=_area_reports(panel, added),
+        typical=Typical(guess.mean(), panel.coverage.mean(), *effect, learned),
+        areas=_area_reports(panel, added) or _guess_from_cases(panel, added),
         cases=_case_counts(panel, added),
         interventions={n: by_year(each - each[:, -1:]) for n, each in panel.interventions.items()},
     )
@@ -148,7 +145,7 @@ def _from_cases(panel: Panel) -> np.ndarray:
         return np.full(panel.logit.shape, np.nan)
     counts = cases.observed.sum(axis=0)
     rate = np.exp(cases.log_rate.sum(axis=0) / np.where(counts > 0, counts, np.nan))
-    return np.tile(logit(prevalence_for(rate / cases.recorded))[:, None], len(panel.years))
+    return np.tile(logit_for(rate / cases.recorded)[0][:, None], len(panel.years))
 
 
 def _area_reports(panel: Panel, added: int) -> AreaReports | None:
@@ -159,6 +156,16 @@ def _area_reports(panel: Panel, added: int) -> AreaReports | None:
     variance = surveys.error_variance + rarity_variance(surveys.logit) + AREA_ERROR**2 * of_several
     year = surveys.year - panel.years[0] + added
     return AreaReports(shares, surveys.area, year, surveys.logit, variance)
+
+
+def _guess_from_cases(panel: Panel, added: int) -> AreaReports | None:
+    """Where cases are the only measure, a prior on the country's prevalence in its middle year."""
+    if (cases := _case_counts(panel, added)) is None or not np.isnan(panel.logit).all():
+        return None
+    rate = np.average(np.exp(cases.log_rate), weights=cases.observed) / cases.recorded
+    shares, zero = np.full((1, len(panel.ids)), 1 / len(panel.ids)), np.zeros(1, int)
+    guess, sd = logit_for(np.array([rate]))
+    return AreaReports(shares, zero, zero + len(cases.observed) // 2, guess, sd**2)
 
 
 def _case_counts(panel: Panel, added: int) -> CaseCounts | None:

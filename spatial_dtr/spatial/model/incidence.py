@@ -1,6 +1,7 @@
 """How clinical cases go with prevalence at ages 2 to 10."""
 
 import numpy as np
+from scipy.special import expit, log_expit, logit, softmax
 
 from spatial_dtr.core.compute import Array
 
@@ -9,7 +10,8 @@ from spatial_dtr.core.compute import Array
 SLOPE, SATURATION = 3.1, 2.5
 # Within one place, cases move as prevalence to this power, as they do in MINT.
 POWER = 1.4
-HIGHEST_GUESS = 0.6  # beyond it the curve is too flat to read backwards
+RATE_ERROR = 0.6  # of a place's log rate about the curve, when it is read backwards
+HIGH = 0.35  # few countries have had a higher prevalence since 2015
 
 
 def incidence_at(prevalence: Array) -> Array:
@@ -17,7 +19,14 @@ def incidence_at(prevalence: Array) -> Array:
     return SLOPE * prevalence / (1 + SATURATION * prevalence)
 
 
-def prevalence_for(incidence: np.ndarray) -> np.ndarray:
-    """The inverse of `incidence_at`, up to `HIGHEST_GUESS`."""
-    incidence = np.minimum(incidence, incidence_at(np.array(HIGHEST_GUESS)))
-    return incidence / (SLOPE - SATURATION * incidence)
+def logit_for(incidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and sd of the logit prevalence of places that have that `incidence` [places].
+
+    The curve is so flat at the top that it cannot rule out any high level. A prior does: it is
+    even in the logit, and fades above `HIGH`.
+    """
+    grid = np.linspace(-18, 2, 201)
+    misfit = np.log(incidence[:, None] / incidence_at(expit(grid))) / RATE_ERROR
+    weights = softmax(log_expit(3 * (logit(HIGH) - grid)) - misfit**2 / 2, axis=1)
+    mean = weights @ grid
+    return mean, np.sqrt(weights @ grid**2 - mean**2)

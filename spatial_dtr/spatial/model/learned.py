@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from functools import cache
-from math import isfinite
+from math import isfinite, log
 from pathlib import Path
 
 from spatial_dtr.core.errors import InputError, some
@@ -26,25 +26,46 @@ VAGUE = {
     "log_start_noise": (0.0, 1.0),
     "start_correlation_logit": (2.0, 2.0),
 }
+REFERENCE, LOWEST = 0.2, 0.001
 SHIPPED = Path(__file__).with_name("learned_priors.json")
 
 
 @dataclass(frozen=True)
 class LearnedPriors:
-    """A mean and an sd for each of the `terms` in `VAGUE`, and their `source` in words."""
+    """Normal priors, and their `source` in words.
+
+    Each of the `terms` in `VAGUE` has a mean at `REFERENCE` prevalence, a slope by which that
+    follows the country's `level`, and an sd.
+    """
 
     source: str
-    terms: dict[str, tuple[float, float]]
+    terms: dict[str, tuple[float, float, float]]
 
     def __post_init__(self) -> None:
         if wrong := sorted({*VAGUE} ^ {*self.terms}):
             raise InputError(f"The priors lack, or should not have, {some(wrong)}.")
-        for name, (mean, sd) in self.terms.items():
-            if not (isfinite(mean + sd) and sd > 0):
-                raise InputError(f"The prior {name} needs a finite mean, and an sd above 0.")
+        for name, (mean, slope, sd) in self.terms.items():
+            if not (isfinite(mean + slope + sd) and sd > 0):
+                raise InputError(f"The prior {name} needs finite numbers, and an sd above 0.")
+
+    def at(self, prevalence: float) -> dict[str, tuple[float, float]]:
+        """Each term's mean and sd, for a country with that mean prevalence."""
+        return {
+            name: (mean + slope * level(prevalence), sd)
+            for name, (mean, slope, sd) in self.terms.items()
+        }
 
     def save(self, path: PathLike) -> None:
         Path(path).write_text(json.dumps(asdict(self), indent=1) + "\n", "utf-8")
+
+
+def level(prevalence: float) -> float:
+    """The log of its ratio to `REFERENCE`, within the range that priors are learned on."""
+    return log(max(prevalence, LOWEST) / REFERENCE)
+
+
+def vague_priors() -> LearnedPriors:
+    return LearnedPriors("nothing", {name: (mean, 0.0, sd) for name, (mean, sd) in VAGUE.items()})
 
 
 def load_priors(path: PathLike) -> LearnedPriors:
@@ -56,7 +77,7 @@ def load_priors(path: PathLike) -> LearnedPriors:
 
 
 def priors_from(data: dict) -> LearnedPriors:
-    terms = {name: (float(mean), float(sd)) for name, (mean, sd) in data["terms"].items()}
+    terms = {name: (float(a), float(b), float(c)) for name, (a, b, c) in data["terms"].items()}
     return LearnedPriors(str(data["source"]), terms)
 
 

@@ -1,55 +1,67 @@
 """Learn priors for the dynamics from many countries' panels."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 from scipy.optimize import minimize_scalar
 
 from spatial_dtr.core.compute import with_serial_blas
 from spatial_dtr.core.progress import silent
 from spatial_dtr.spatial.model import priors, sampler
 from spatial_dtr.spatial.model.endemic import endemic_zones
-from spatial_dtr.spatial.model.history import history_of
-from spatial_dtr.spatial.model.learned import VAGUE, LearnedPriors
+from spatial_dtr.spatial.model.history import history_of, mean_level
+from spatial_dtr.spatial.model.learned import VAGUE, LearnedPriors, level, priors_from, vague_priors
 from spatial_dtr.spatial.model.options import MAX_DRAWS
 from spatial_dtr.spatial.panel import Panel
 
-# The priors serve other kinds of zones and data than they were learned on, so they are widened.
-WIDENING = 1.5
 LEAST_SPREAD = 0.2  # between countries, as a share of the vague prior's sd
+SLOPE_SPREAD = 0.2  # of the prior on each slope, likewise
+
+
+class CountryEstimate(NamedTuple):
+    """The posterior of each term of `VAGUE` in one country, in its vague prior's sds."""
+
+    prevalence: float
+    means: list[float]
+    variances: list[float]
 
 
 @with_serial_blas
-def estimate_terms(panel: Panel, seed: int = 0) -> np.ndarray:
-    """[2, terms] the posterior mean and variance of each term of `VAGUE`, in its prior's sds."""
-    history = history_of(panel.of_zones(endemic_zones(panel)), priors=LearnedPriors("", VAGUE))
+def estimate_terms(panel: Panel, seed: int = 0) -> CountryEstimate:
+    panel = panel.of_zones(endemic_zones(panel))
+    history = history_of(panel, priors=vague_priors())
     samples = sampler.sample(priors.extended, history, seed, MAX_DRAWS, silent)
-    sites = [samples.sites[name] for name in VAGUE]
-    return np.array([np.mean(sites, axis=1), np.var(sites, axis=1)])
+    sites = np.array([samples.sites[name] for name in VAGUE])
+    return CountryEstimate(mean_level(panel), sites.mean(1).tolist(), sites.var(1).tolist())
 
 
-def pool(estimates: Sequence[np.ndarray], source: str) -> LearnedPriors:
-    """What a new country's terms may be, from `estimate_terms` of several others."""
+def pool(countries: Sequence[CountryEstimate], source: str) -> LearnedPriors:
+    """What another country's terms may be, by a meta-regression on the countries' prevalence."""
+    prevalences, means, variances = map(np.array, zip(*countries, strict=True))
+    design = np.array([(1, SLOPE_SPREAD * level(each)) for each in prevalences])
     terms = {}
-    for (name, (centre, scale)), by_country in zip(
-        VAGUE.items(), np.transpose(estimates), strict=True
-    ):
-        mean, sd = _random_effects(*by_country)
-        terms[name] = round(centre + scale * mean, 3), round(scale * min(WIDENING * sd, 1), 3)
-    return LearnedPriors(source, terms)
+    for number, (name, (centre, scale)) in enumerate(VAGUE.items()):
+        (mean, slope), sd = _random_effects(design, means[:, number], variances[:, number])
+        found = centre + scale * mean, scale * SLOPE_SPREAD * slope, scale * min(sd, 1)
+        terms[name] = tuple(round(float(each), 3) for each in found)
+    return priors_from({"source": source, "terms": terms})
 
 
-def _random_effects(means: np.ndarray, variances: np.ndarray) -> tuple[float, float]:
-    """The mean and sd of a new country, from posteriors [countries] under a standard normal."""
+def _random_effects(
+    design: np.ndarray, means: np.ndarray, variances: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The coefficients, and a new country's sd, from posteriors under a standard normal prior."""
     information = np.maximum(1 / variances - 1, 0.05)  # with the prior's own taken out
-    values = means / np.minimum(variances, 1) / information
+    values = means * (1 + 1 / information)
 
-    def pooled(spread: float) -> tuple[float, float, float]:
-        weights = 1 / (spread**2 + 1 / information)
-        precision = 1 + weights.sum()
-        mean = weights @ values / precision
-        misfit = weights @ (values - mean) ** 2 + mean**2 - np.log(weights).sum()
-        return misfit + np.log(precision), mean, np.sqrt(spread**2 + 1 / precision)
+    def covariance(spread: float) -> np.ndarray:
+        return design @ design.T + np.diag(spread**2 + 1 / information)
 
-    best = minimize_scalar(lambda spread: pooled(spread)[0], bounds=(LEAST_SPREAD, 2)).x
-    return float(pooled(best)[1]), float(pooled(best)[2])
+    def misfit(spread: float) -> float:
+        return -stats.multivariate_normal(cov=covariance(spread)).logpdf(values)
+
+    spread = minimize_scalar(misfit, bounds=(LEAST_SPREAD, 2)).x
+    gain = np.linalg.solve(covariance(spread), design).T
+    return gain @ values, float(np.sqrt(spread**2 + 1 - gain[0] @ design[:, 0]))

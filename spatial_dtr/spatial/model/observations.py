@@ -14,7 +14,7 @@ from spatial_dtr.spatial.model.history import AreaReports, CaseCounts, History
 from spatial_dtr.spatial.model.incidence import POWER, SATURATION, incidence_at
 from spatial_dtr.spatial.model.priors import log_normal
 
-LEVEL_SPREAD = 0.5  # of the country's log rate about the curve
+LEVEL_SPREAD = 1.5  # of the country's log rate about the curve: surveys, not cases, fix the level
 DRIFT_SPREAD = 0.1  # of the steady yearly change in the share of cases that is recorded
 
 
@@ -47,7 +47,7 @@ def log_likelihood(
     if history.areas is not None:
         total += of_areas(noise, history.areas, logit)
     if history.cases is not None and reporting is not None:
-        density, case_level = of_cases(reporting, history.cases, history.typical.logit, logit)
+        density, case_level = of_cases(reporting, history.cases, history.logit, logit)
         total += density
     return total, case_level
 
@@ -60,19 +60,19 @@ def of_areas(noise: Array | float, areas: AreaReports, logit: Array) -> Array:
 
 
 def of_cases(
-    reporting: Reporting, cases: CaseCounts, typical_logit: Array | float, logit: Array
+    reporting: Reporting, cases: CaseCounts, guess: Array, logit: Array
 ) -> tuple[Array, Array]:
     """The density of the log rates, with the zones' levels and the country's course integrated out.
 
-    Also returns each zone's expected log rate in the last year's terms, less `POWER` times its
-    log prevalence.
+    Also returns each zone's expected log rate in the last year, less `POWER` times its log
+    prevalence. `guess` is `History.logit`.
     """
-    log_prevalence = -jnp.log1p(jnp.exp(-logit))
-    usual = _mean_over_counted_years(cases, log_prevalence)
-    typical = jnp.log(incidence_at(jax.nn.sigmoid(typical_logit)))
-    between = typical + reporting.steepness * (jnp.log(incidence_at(jnp.exp(usual))) - typical)
-    level = jnp.log(cases.recorded) + between - POWER * usual
-    misfit = cases.log_rate - level - POWER * log_prevalence
+    counted = cases.observed.max(axis=1)
+    usual = counted @ logit / counted.sum()
+    typical, own = (jnp.log(incidence_at(jax.nn.sigmoid(each))) for each in (guess.mean(), usual))
+    between = jnp.log(cases.recorded) + typical + reporting.steepness * (own - typical)
+    expected = between + _sensitivity(guess) * (logit - usual)
+    misfit = cases.log_rate - expected
 
     variance = reporting.overdispersion**2 + cases.error_variance
     weight = cases.observed / variance
@@ -92,19 +92,20 @@ def of_cases(
 
     sizes = solve_triangular(root, whitened, lower=True, trans=1)
     zone_level -= (terms @ sizes) @ weight / zone_precision
-    return density, level + zone_level + lasting[-1] @ sizes[: lasting.shape[1]]
+    latest = expected[-1] + zone_level + lasting[-1] @ sizes[: lasting.shape[1]]
+    return density, latest - POWER * jax.nn.log_sigmoid(logit[-1])
 
 
-def case_precisions(reporting: Reporting, cases: CaseCounts, prevalence: Array) -> Array:
+def case_precisions(reporting: Reporting, cases: CaseCounts, guess: Array, logit: Array) -> Array:
     """[2, years, years] what cases say of a typical zone's logits, and of a shift in all zones.
 
     This is for the sampler's coordinates, so it need not be exact.
     """
     years, zones = cases.observed.shape
-    counted = cases.observed.mean(axis=1)
+    counted, prevalence = cases.observed.max(axis=1), jax.nn.sigmoid(logit.mean(axis=0))
     mean = jnp.outer(jnp.ones(years), counted / counted.sum())
     between = reporting.steepness * jnp.mean((1 - prevalence) / (1 + SATURATION * prevalence))
-    slopes = POWER * jnp.sqrt(jnp.mean((1 - prevalence) ** 2)) * (jnp.eye(years) - mean)
+    slopes = jnp.sqrt(jnp.mean(_sensitivity(guess) ** 2)) * (jnp.eye(years) - mean)
     slopes += between * mean
     weight = (cases.observed / (reporting.overdispersion**2 + cases.error_variance)).mean(axis=1)
     of_zone = jnp.diag(weight) - jnp.outer(weight, weight) / (
@@ -123,9 +124,12 @@ def _country_terms(reporting: Reporting, years: int) -> tuple[Array, Array]:
     return lasting, reporting.year_spread * jnp.eye(years)
 
 
-def _mean_over_counted_years(cases: CaseCounts, values: Array) -> Array:
-    counted = cases.observed.max(axis=1)
-    return counted @ values / counted.sum()
+def _sensitivity(guess: Array) -> Array:
+    """[zones] the change in log cases for a change of 1 in the logit, at the guessed level.
+
+    If it followed the true level, a fit could explain outlying counts by extreme prevalences.
+    """
+    return POWER * jax.nn.sigmoid(-guess.mean(axis=0))
 
 
 def _normal(misfit: Array, variance: Array, observed: Array | float) -> Array:

@@ -108,9 +108,8 @@ def _observation_precisions(
         by_year += basis.area_squares / (variance + areas.error_variance) @ units[areas.year]
     result = by_year[..., None] * units
     if history.cases is not None and parameters.reporting is not None:
-        prevalence = jax.nn.sigmoid(logit.mean(axis=0))
         zone, country = observations.case_precisions(
-            parameters.reporting, history.cases, prevalence
+            parameters.reporting, history.cases, history.logit, logit
         )
         sizes = basis.squares[1:].sum(axis=1)
         result += jnp.concatenate([country[None], sizes[:, None, None] * zone])

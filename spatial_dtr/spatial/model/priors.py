@@ -29,11 +29,10 @@ class Typical(NamedTuple):
     """What the priors are centred on."""
 
     logit: Array | float
-    logit_spread: Array | float  # of the country's first level about `logit`
     coverage: Array | float
     effect_centre: Array | float
     effect_scale: Array | float
-    learned: Mapping[str, tuple[float, float]]  # `LearnedPriors.terms`
+    learned: Mapping[str, tuple[float, float]]  # from `LearnedPriors.at`
 
 
 class InitialField(NamedTuple):
@@ -80,7 +79,8 @@ def extended(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]
     coverage, and never expands.
     """
     persistence, spillover = (_learned(typical, f"{n}_logit") for n in ("persistence", "spillover"))
-    common = _common(typical, covariates, *_split(persistence, spillover))
+    correlation = _learned(typical, "correlation_logit")
+    common = _common(typical, covariates, *_split(persistence, spillover), correlation)
     own, neighbours, lasting = common.own, common.neighbours, common.net
     covered_own, covered_neighbours = _split(
         persistence + lasting * normal("persistence_change", 0.0, 1.5),
@@ -101,12 +101,15 @@ def extended(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]
 def extended_for_sparse_data(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]:
     """`extended` without the terms that only long series for single zones can show.
 
-    Spillover is held at its learned value, and each zone tends back to its own first level.
-    Covariates help to say what that level is.
+    Spillover and the shocks' correlation are held at their learned values. Each zone tends back to
+    its own first level, and covariates help to say what that level is.
     """
-    spillover = jnp.asarray(typical.learned["spillover_logit"][0])
+    spillover, correlation = (
+        jnp.asarray(typical.learned[name][0]) for name in ("spillover_logit", "correlation_logit")
+    )
     own, neighbours = _split(_learned(typical, "persistence_logit"), spillover)
-    dynamics = _common(typical, covariates, own, neighbours)._replace(memory=1 - own - neighbours)
+    common = _common(typical, covariates, own, neighbours, correlation)
+    dynamics = common._replace(memory=1 - own - neighbours)
     slopes = normal("start_slopes", 0.0, 0.3, covariates)
     return dynamics, _initial_field(typical)._replace(covariates=slopes)
 
@@ -124,7 +127,9 @@ def log_normal(name: str, median: float, spread: float) -> Array:
     return median * jnp.exp(normal(name, 0.0, spread))
 
 
-def _common(typical: Typical, covariates: int, own: Array, neighbours: Array) -> Dynamics:
+def _common(
+    typical: Typical, covariates: int, own: Array, neighbours: Array, correlation: Array
+) -> Dynamics:
     # A cycle's effect is split between a part that piles up and a shift that lapses.
     total = -_total_effect(typical)
     lasting_share = jax.nn.sigmoid(normal("lasting_logit", *LASTING_LOGIT))
@@ -148,7 +153,7 @@ def _common(typical: Typical, covariates: int, own: Array, neighbours: Array) ->
         net_own=0.0,
         net_neighbours=0.0,
         noise=LEAST_NOISE + jnp.exp(_learned(typical, "log_noise")),
-        spatial_correlation=_correlation(typical, "correlation_logit"),
+        spatial_correlation=MAX_CORRELATION * jax.nn.sigmoid(correlation),
         observation_noise=LEAST_NOISE + log_normal("observation_error", 0.08, 1.0),
         net_ceiling=0.0,
         shift=shift,
@@ -164,18 +169,14 @@ def _common(typical: Typical, covariates: int, own: Array, neighbours: Array) ->
 
 def _initial_field(typical: Typical) -> InitialField:
     return InitialField(
-        normal("start_level", typical.logit, typical.logit_spread),
+        normal("start_level", typical.logit, 2.0),
         LEAST_NOISE + jnp.exp(_learned(typical, "log_start_noise")),
-        _correlation(typical, "start_correlation_logit"),
+        MAX_CORRELATION * jax.nn.sigmoid(_learned(typical, "start_correlation_logit")),
     )
 
 
 def _learned(typical: Typical, name: str) -> Array:
     return normal(name, *typical.learned[name])
-
-
-def _correlation(typical: Typical, name: str) -> Array:
-    return MAX_CORRELATION * jax.nn.sigmoid(_learned(typical, name))
 
 
 def _total_effect(typical: Typical) -> Array:
