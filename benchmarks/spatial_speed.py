@@ -206,7 +206,7 @@ def regressors(history, h):
 
 
 def plain_nuts(panel, seed):
-    history = jax.device_put(history_of(panel, spatial_dtr.NetEvidence()))
+    history = jax.device_put(history_of(panel))
     design = np.stack([np.ravel(column) for column in regressors(history, history.logit)], axis=1)
     centre, squares = np.linalg.lstsq(design, np.ravel(history.logit[1:]))[:2]
     whitener = np.linalg.cholesky(np.linalg.inv(design.T @ design) * squares / len(design))

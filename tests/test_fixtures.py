@@ -6,6 +6,7 @@ Never write these again: add a folder for each new format.
 import json
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -38,7 +39,7 @@ def test_every_kind_of_policy_is_kept_in_the_latest_format():
     assert latest == set(KINDS)
 
 
-def test_a_saved_fit_gives_the_forecast_that_it_gave():
+def test_a_saved_fit_gives_the_forecast_that_it_gave(tmp_path):
     tables = (
         spatial_dtr.read_table(TABLES / f"{name}.csv") for name in ("panel", "zones", "neighbours")
     )
@@ -46,3 +47,9 @@ def test_a_saved_fit_gives_the_forecast_that_it_gave():
     calm = FutureSampler(plan.panel, plan.fit.dynamics, plan.fit.latest, 5).calm(np.arange(500))
     forecast = plan.policies["even"].simulate(plan.panel, calm).logit
     assert forecast.mean(dtype=float) == pytest.approx(-0.727155, abs=1e-5)
+    assert any("of the earlier model" in note for note in plan.summary()["notes"])
+    plan.fit.save(tmp_path / "fit.nc")
+    again = spatial_dtr.load_fit(tmp_path)
+    again.require_same(plan.panel, None, None)
+    jax.tree.map(np.testing.assert_array_equal, again.dynamics, plan.fit.dynamics)
+    assert again.notes == plan.fit.notes

@@ -32,6 +32,7 @@ def settings(plan: Plan) -> dict[str, Any]:
         "model": plan.fit.model,
         "covariates": plan.panel.covariates,
         "net_prior": asdict(plan.fit.evidence),
+        "priors": study.priors and study.priors.source,
         "features": list(plan.weights.index),
         "coverage": study.coverage
         if study.coverage is not None or study.budget.amounts

@@ -14,6 +14,7 @@ from spatial_dtr.spatial.model.learned import LearnedPriors, shipped_priors
 from spatial_dtr.spatial.model.noise import log_determinant_series
 from spatial_dtr.spatial.model.priors import Typical
 from spatial_dtr.spatial.panel import Panel
+from spatial_dtr.spatial.panel.observations import Surveys
 from spatial_dtr.spatial.panel.rows import interpolate
 
 LEAST_YEARS = 3  # that momentum needs. A shorter history gets unobserved years in front.
@@ -73,7 +74,7 @@ def history_of(
         return np.pad(values.T, ((added, 0), (0, 0)), "edge")
 
     guess, level = by_year(filled_logit(panel)), mean_level(panel)
-    variance = panel.error_variance + np.nan_to_num(rarity_variance(panel.logit))
+    variance = zone_variance(panel)
     effect = (evidence or NetEvidence.from_trials(level)).in_logits(level)
     learned = (priors or shipped_priors()).at(level)
     covariates = standard_covariates(panel, 0, len(panel.years))
@@ -101,7 +102,18 @@ def is_sparse(panel: Panel) -> bool:
     return bool(seen.any(axis=0).sum() < LEAST_YEARS or seen.mean() <= 0.5)
 
 
-def rarity_variance(logits: np.ndarray) -> np.ndarray:
+def zone_variance(panel: Panel) -> np.ndarray:
+    """[zones, years] the known error of each zone's reported logit."""
+    return panel.error_variance + np.nan_to_num(_rarity_variance(panel.logit))
+
+
+def survey_variance(surveys: Surveys) -> np.ndarray:
+    """[surveys] the known error of each area's reported logit."""
+    of_several = (surveys.shares > 0).sum(axis=1)[surveys.area] > 1
+    return surveys.error_variance + _rarity_variance(surveys.logit) + AREA_ERROR**2 * of_several
+
+
+def _rarity_variance(logits: np.ndarray) -> np.ndarray:
     """The error that a logit has for being very low, where tiny differences loom large."""
     return np.maximum(1 / expit(logits) - 1 / RARE - 1e-6, 0) / RESOLUTION
 
@@ -151,9 +163,7 @@ def _from_cases(panel: Panel) -> np.ndarray:
 def _area_reports(panel: Panel, added: int) -> AreaReports | None:
     if (surveys := panel.surveys) is None:
         return None
-    shares = surveys.shares.toarray()
-    of_several = (shares > 0).sum(axis=1)[surveys.area] > 1
-    variance = surveys.error_variance + rarity_variance(surveys.logit) + AREA_ERROR**2 * of_several
+    shares, variance = surveys.shares.toarray(), survey_variance(surveys)
     year = surveys.year - panel.years[0] + added
     return AreaReports(shares, surveys.area, year, surveys.logit, variance)
 

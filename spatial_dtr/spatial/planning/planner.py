@@ -144,7 +144,7 @@ class Planner:
             (study.reading, study.fitting),
             lambda: fit_model(panel, **study.fitting, progress=self.progress),
         )
-        fit.require_same(panel, study.model, study.net_prior)
+        fit.require_same(panel, study.model, study.net_prior, study.priors)
         return fit
 
     def futures_for(self, study: Study) -> FutureSets:

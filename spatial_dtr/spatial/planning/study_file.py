@@ -69,7 +69,8 @@ def study_inputs(path: PathLike | None, out: Path, /, **changes: Any) -> list[Pa
         file = fit_file(keys["fit"])
         keys["fit"] = None if first_within([file], [fit_file(out)]) else file
     own_plans = [each.get("own_plan") for each in keys.get("scenarios", [])]
-    return [each for each in (path, *map(keys.get, PATHS), *own_plans) if each is not None]
+    named = path, *map(keys.get, (*PATHS, "priors")), *own_plans
+    return [each for each in named if isinstance(each, str | Path)]
 
 
 def _keys(path: PathLike | None, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,6 +95,7 @@ def _checked(path: Path) -> dict[str, Any]:
     with _in_file(path):
         keys = tomllib.loads(text)
         require_keys(keys, [*Files.model_fields, *Study.model_fields, *Comparisons.model_fields])
+        keys |= {key: _beside(path, key, value) for key, value in _only(keys, ["priors"]).items()}
         wanted = validated(Comparisons, _only(keys, Comparisons.model_fields))
         variants(_only(keys, Study.model_fields), wanted)
         for table in (keys, *keys.get("scenarios", [])):

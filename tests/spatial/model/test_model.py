@@ -11,14 +11,14 @@ from numpyro import handlers
 from numpyro.infer.util import log_density
 from scipy import stats
 
-from spatial_dtr import NetEvidence
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import compiled, double_precision
 from spatial_dtr.examples import designs
 from spatial_dtr.examples.malaria import DEMO_DYNAMICS
-from spatial_dtr.spatial.model import latent, likelihood, noise, priors
+from spatial_dtr.spatial.model import latent, likelihood, noise, observations, priors
 from spatial_dtr.spatial.model.dynamics import State, noise_scale, shift_target, step
 from spatial_dtr.spatial.model.history import history_of
+from spatial_dtr.spatial.model.learned import VAGUE
 from spatial_dtr.spatial.model.residuals import residual_checks
 from spatial_dtr.spatial.panel import build_panel
 
@@ -93,9 +93,10 @@ def test_process_density_matches_a_dense_normal(panel):
         zone_noise=0.5,
         memory=0.05,
         net_own=0.05,
+        anchoring=1.0,
     )
-    history, rng = history_of(panel, NetEvidence()), np.random.default_rng(2)
-    start = likelihood.InitialField(-0.3, 0.8, 0.5)
+    history, rng = history_of(panel), np.random.default_rng(2)
+    start = priors.InitialField(-0.3, 0.8, 0.5)
     first, disturbances = rng.normal(size=ZONES), rng.normal(0, 0.2, (YEARS - 1, ZONES))
 
     full = np.minimum(dynamics.shift + dynamics.shift_covariates @ history.covariates[:, 0], 0)
@@ -142,8 +143,8 @@ def test_process_density_matches_a_dense_normal(panel):
 
 @double_precision
 def test_change_of_variables_has_the_stated_jacobian(panel):
-    history, rng = history_of(panel, NetEvidence()), np.random.default_rng(3)
-    start, precisions = likelihood.InitialField(0.0, 1.0, 0.5), compiled(latent.precisions)
+    history, rng = history_of(panel), np.random.default_rng(3)
+    start, precisions = priors.InitialField(0.0, 1.0, 0.5), compiled(latent.precisions)
     reference = precisions(DEMO_DYNAMICS, start, history)
     modes = latent.modes_for(reference, history)
     centring = latent.centring_for(reference, modes, rng.normal(size=(YEARS, ZONES)))
@@ -162,14 +163,16 @@ def test_change_of_variables_has_the_stated_jacobian(panel):
     assert np.ptp(gaps) < 1e-8
 
 
+@pytest.mark.parametrize("prior", [priors.extended, priors.extended_for_sparse_data])
 @double_precision
-def test_extended_model_cannot_harm_or_explode(panel):
+def test_extended_model_cannot_harm_or_explode(panel, prior):
     """Under draws from the prior, wild states and 30 years, more nets never raise any zone."""
     draws, years, rng = 300, 30, np.random.default_rng(4)
-    typical, graph = priors.Typical(-0.5, 0.4, 0.4, 0.6), Neighbours.of(panel.graph.adjacency)
+    typical = priors.Typical(-0.5, 0.4, 0.4, 0.6, VAGUE)
+    graph = Neighbours.of(panel.graph.adjacency)
 
     def run(key, base, covariates, coverage, shocks):
-        dynamics = handlers.seed(priors.extended, key)(typical, 2)
+        dynamics = handlers.seed(prior, key)(typical, 2)[0]
         state = State(base, *np.zeros((5, 1, ZONES)))
 
         def advance(state, inputs):
@@ -197,12 +200,12 @@ def test_extended_model_cannot_harm_or_explode(panel):
 
 def test_later_values_do_not_reach_an_earlier_history(panel):
     changed = replace(panel, logit=panel.logit + (panel.years == panel.years[-1]))
-    before, after = (history_of(each.until(2003), NetEvidence()) for each in (panel, changed))
+    before, after = (history_of(each.until(2003)) for each in (panel, changed))
     jax.tree.map(np.testing.assert_array_equal, before, after)
 
 
 def test_the_first_level_is_the_first_years_and_covariates_are_standard(panel):
-    history = history_of(panel, NetEvidence())
+    history = history_of(panel)
     seen = ~np.isnan(panel.logit[:, 0])
     assert np.ptp((history.first_level - panel.logit[:, 0])[seen]) < 1e-12
     assert history.first_level.mean() == pytest.approx(0, abs=1e-12)
@@ -212,10 +215,9 @@ def test_the_first_level_is_the_first_years_and_covariates_are_standard(panel):
 
 @double_precision
 def test_observations_are_normal_with_both_variances_and_gaps_add_nothing(panel):
-    history = history_of(panel, NetEvidence())
+    history = history_of(panel)
     error, seen = np.random.default_rng(5).normal(size=(YEARS, ZONES)), ~np.isnan(panel.logit.T)
-    dynamics = DEMO_DYNAMICS._replace(observation_noise=0.3)
-    ours = log_density(likelihood.observe, (dynamics, history, error), {}, {})[0]
+    ours = observations.log_likelihood(0.3, None, history, error)[0]
     expected = stats.norm.logpdf(error, scale=np.sqrt(0.3**2 + panel.error_variance.T))[seen].sum()
     assert float(ours) - seen.sum() / 2 * np.log(2 * np.pi) == pytest.approx(expected)
 
@@ -226,7 +228,7 @@ def test_the_likelihood_recovers_the_shocks_and_the_state_of_a_simulation(panel)
     dynamics = DEMO_DYNAMICS._replace(
         earlier_momentum=-0.3, country_momentum=0.25, earlier_country_momentum=0.1, zone_noise=0.5
     )
-    history, rng = history_of(panel, NetEvidence()), np.random.default_rng(6)
+    history, rng = history_of(panel), np.random.default_rng(6)
     shocks, zero = rng.normal(0, 0.2, (YEARS - 1, 1, ZONES)), np.zeros((1, ZONES))
     covered = history.coverage[:1]
     shift = shift_target(dynamics, history.covariates[:, :1], covered, covered)
@@ -235,7 +237,7 @@ def test_the_likelihood_recovers_the_shocks_and_the_state_of_a_simulation(panel)
         inputs = history.covariates[:, year, None], history.coverage[year, None], shock
         states.append(compiled(step)(dynamics, history.graph, states[-1], *inputs))
     logit = np.vstack([state.logit for state in states])
-    start = likelihood.InitialField(0.0, 1.0, 0.5)
+    start = priors.InitialField(0.0, 1.0, 0.5)
     latest, scaled = compiled(likelihood.process)(dynamics, start, history, logit)
 
     np.testing.assert_allclose(latest.state, np.vstack(states[-1]), atol=1e-12)

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from blackjax.mcmc.integrators import IntegratorState
 
-from spatial_dtr import NetEvidence
 from spatial_dtr.core.compute import double_precision
 from spatial_dtr.core.progress import silent
 from spatial_dtr.examples import designs
 from spatial_dtr.spatial.model import adaptation, integrators, latent, priors, sampler
 from spatial_dtr.spatial.model.history import history_of
-from spatial_dtr.spatial.model.posterior import Position, parameter_names
+from spatial_dtr.spatial.model.parameters import parameter_names
+from spatial_dtr.spatial.model.posterior import Position
 from spatial_dtr.spatial.panel import build_panel
 
 ROOT = np.array([[2.0, 0.0], [3.0, 0.5]])
@@ -25,14 +25,14 @@ ROOT = np.array([[2.0, 0.0], [3.0, 0.5]])
 @pytest.fixture(scope="module")
 def history():
     panel = build_panel(designs.published_design(0).table, neighbours=designs.grid_neighbours())
-    return history_of(panel, NetEvidence())
+    return history_of(panel)
 
 
 @pytest.fixture(scope="module")
 @double_precision
 def kernel_and_state(history):
     prior, rng = priors.paper, np.random.default_rng(0)
-    size = len(parameter_names(prior, len(history.covariates)))
+    size = len(parameter_names(prior, history))
     args, centre = adaptation.find_centre(prior, history, size, rng)
     position = Position(centre, rng.standard_normal(history.logit.shape))
     state = integrators.init(prior, args, position)
@@ -153,7 +153,7 @@ def sparse_chains(history):
     """Chains on a panel with three surveys in six years."""
     surveyed = np.isin(np.arange(len(history.logit)), [0, 3, 5])[:, None]
     sparse = history._replace(observed=history.observed * surveyed)
-    size = len(parameter_names(priors.paper, len(history.covariates)))
+    size = len(parameter_names(priors.paper, history))
     return sampler._Chains(priors.paper, sparse, size, np.random.default_rng(0))
 
 
@@ -249,10 +249,10 @@ def test_32_bit_gradients_follow_the_same_path_and_are_judged_in_64(kernel_and_s
 def test_kept_draws_are_evenly_spaced_however_the_blocks_were_thinned():
     def block(start, stop, thinning):
         times = np.arange(start, stop)
-        means = np.full((3, 1), times.mean())
+        means = np.full((5, 1), times.mean())
         return [sampler.Trace(times, None, None, list(times[::thinning]), means)] * sampler.CHAINS
 
-    samples = sampler._collect([block(0, 500, 2), block(500, 2500, 10)], 2, None)
+    samples = sampler._collect([block(0, 500, 2), block(500, 2500, 10)], [], None)
     first_chain = samples.draws[: sampler.KEPT]
     assert np.abs(first_chain - np.arange(10, 2500, 20)).max() <= 10
     np.testing.assert_allclose(samples.error, np.arange(2500).mean())

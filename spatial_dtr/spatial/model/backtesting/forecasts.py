@@ -18,6 +18,7 @@ from spatial_dtr.spatial.model.backtesting.outcomes import (
 )
 from spatial_dtr.spatial.model.fit import Fit
 from spatial_dtr.spatial.model.futures import FutureSampler, simulate_schedule
+from spatial_dtr.spatial.model.history import survey_variance
 from spatial_dtr.spatial.model.routine import forecast_rate
 from spatial_dtr.spatial.panel import Panel
 
@@ -76,7 +77,7 @@ class _Forecaster:
         people = inside * (1.0 if self.past.population is None else self.past.population + 1e-9)
         shares, prevalence = people / people.sum(axis=1, keepdims=True), expit(self.true_logit)
         means = np.array([prevalence[year] @ each for year, each in zip(lead, shares, strict=True)])
-        columns = self._measured(logit(means.T), surveys.error_variance[survey])
+        columns = self._measured(logit(means.T), survey_variance(surveys)[survey])
         return columns | {"no_change": np.where(inside, shares * before, 0).sum(axis=1)}
 
     def cases(self, lead: np.ndarray, zone: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,0 +1,138 @@
+"""The terms for surveys and cases, and the coordinates for sparse data, against dense algebra."""
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from numpyro import handlers
+from numpyro.infer.util import log_density
+from scipy import stats
+from scipy.special import expit, logit
+
+from spatial_dtr.core.compute import compiled, double_precision
+from spatial_dtr.examples import designs
+from spatial_dtr.spatial.model import observations, pattern_basis, patterns, priors
+from spatial_dtr.spatial.model.history import AREA_ERROR, history_of
+from spatial_dtr.spatial.model.incidence import POWER, incidence_at, logit_for
+from spatial_dtr.spatial.model.parameters import sample_parameters
+from spatial_dtr.spatial.panel import build_panel
+
+SIDE, YEARS = 4, 4
+ZONES = SIDE**2
+REPORTING = observations.Reporting(0.2, 0.4, 0.15, 0.07, 1.2)
+
+
+@pytest.fixture(scope="module")
+def tables():
+    """Two provinces of unequal zones, each surveyed twice, and cases with gaps."""
+    rng = np.random.default_rng(0)
+    table = designs.published_design(0, SIDE, YEARS).table.drop(columns="prevalence")
+    table["cases"] = rng.integers(0, 900, len(table)).astype(float)
+    table.loc[[2, 19, 40], "cases"] = np.nan
+    zones = pd.DataFrame({"id": table["zone_id"].unique(), "province": np.repeat(["N", "S"], 8)})
+    zones["population"] = rng.integers(1000, 9000, ZONES)
+    surveys = pd.DataFrame(
+        {"area": list("NSNS"), "year": [2022, 2022, 2025, 2025], "positive": [80, 30, 60, 45]}
+    )
+    return table, zones, surveys.assign(tested=200)
+
+
+@pytest.fixture(scope="module")
+def history(tables):
+    table, zones, surveys = tables
+    panel = build_panel(
+        table, zones=zones, neighbours=designs.grid_neighbours(SIDE), surveys=surveys
+    )
+    return history_of(panel, sparse=True)
+
+
+@double_precision
+def test_a_survey_observes_the_mean_prevalence_of_its_people(tables, history):
+    (_, zones, surveys), truth = tables, np.random.default_rng(1).normal(-1, 1, (YEARS, ZONES))
+    expected = 0.0
+    for survey in surveys.itertuples():
+        inside = zones["province"] == survey.area
+        mean = np.average(
+            expit(truth[survey.year - 2022, inside]), weights=zones["population"][inside]
+        )
+        row = np.flatnonzero(
+            np.isclose(expit(history.areas.logit), survey.positive / 200, atol=0.005)
+        )
+        variance = history.areas.error_variance[row.item()]
+        share = survey.positive / 200  # a design effect of 2 halves the sample
+        assert variance - AREA_ERROR**2 == pytest.approx(2 / (200 * share * (1 - share)), rel=0.04)
+        expected += stats.norm.logpdf(
+            history.areas.logit[row.item()], logit(mean), np.sqrt(variance + 0.01)
+        )
+    ours = observations.of_areas(0.1, history.areas, truth)
+    assert float(ours) - 2 * np.log(2 * np.pi) == pytest.approx(expected)
+
+
+@double_precision
+def test_cases_have_the_density_and_the_levels_of_a_dense_normal(history):
+    cases, truth = history.cases, np.random.default_rng(2).normal(-1, 0.5, (YEARS, ZONES))
+    usual, typical = truth.mean(axis=0), incidence_at(expit(history.logit.mean()))
+    mean = np.log(0.6 * typical) + 1.2 * np.log(incidence_at(expit(usual)) / typical)
+    mean = mean + POWER * expit(-history.logit.mean(axis=0)) * (truth - usual)
+
+    ago = np.arange(YEARS)[::-1]
+    lasting = observations.LEVEL_SPREAD**2 + observations.DRIFT_SPREAD**2 * np.outer(ago, ago)
+    lasting = np.kron(lasting + 0.07**2 * np.minimum.outer(ago, ago), np.ones((ZONES, ZONES)))
+    lasting += 0.4**2 * np.kron(np.ones((YEARS, YEARS)), np.eye(ZONES))
+    covariance = lasting + 0.15**2 * np.kron(np.eye(YEARS), np.ones((ZONES, ZONES)))
+    covariance += np.diag(0.2**2 + cases.error_variance.ravel())
+    seen = cases.observed.ravel() > 0
+    misfit, covariance = (cases.log_rate - mean).ravel()[seen], covariance[np.ix_(seen, seen)]
+
+    density, level = compiled(observations.of_cases)(REPORTING, cases, history.logit, truth)
+    assert seen.sum() == YEARS * ZONES - 3
+    assert float(density) - seen.sum() / 2 * np.log(2 * np.pi) == pytest.approx(
+        stats.multivariate_normal(cov=covariance).logpdf(misfit)
+    )
+    latest = mean[-1] + lasting[-ZONES:, seen] @ np.linalg.solve(covariance, misfit)
+    np.testing.assert_allclose(level + POWER * np.log(expit(truth[-1])), latest, atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [6, ZONES])
+def test_detail_is_unseen_by_surveys_and_independent_of_the_patterns(history, monkeypatch, count):
+    monkeypatch.setattr(pattern_basis, "PATTERNS", count)
+    basis, maps = pattern_basis.basis_for(history), np.random.default_rng(3).normal(size=(3, ZONES))
+    sizes, detail = basis.split(maps)
+    assert len(basis.patterns) == count
+    np.testing.assert_allclose(basis.join(sizes, detail), maps, atol=1e-9)
+    # The guess is the same throughout a province, so the weights are the shares of its people.
+    np.testing.assert_allclose(basis.join(0 * sizes, detail) @ history.areas.shares.T, 0, atol=1e-9)
+    np.testing.assert_allclose(basis.duals @ basis.patterns.T, np.eye(count), atol=1e-9)
+
+
+@double_precision
+def test_pattern_coordinates_have_the_stated_jacobian(history, monkeypatch):
+    monkeypatch.setattr(pattern_basis, "PATTERNS", 6)
+    rng = np.random.default_rng(4)
+    centre, correction, latent = rng.normal(0, 0.3, (3, YEARS, ZONES))
+    coordinates = patterns.PatternCoordinates(pattern_basis.basis_for(history), centre, correction)
+
+    @compiled
+    def stated_and_matrix(key):
+        parameters = handlers.seed(sample_parameters, key)(priors.extended_for_sparse_data, history)
+        arguments = parameters, history, coordinates
+        stated = log_density(patterns.true_error, (*arguments, latent), {}, {})[0]
+        return stated, jax.jacfwd(lambda z: patterns.true_error(*arguments, z)[0])(latent)
+
+    found = [stated_and_matrix(jax.random.key(seed)) for seed in range(3)]
+    gaps = [float(a) - np.linalg.slogdet(np.reshape(b, (YEARS * ZONES, -1)))[1] for a, b in found]
+    assert np.ptp(gaps) < 1e-8 and np.ptp([float(stated) for stated, _ in found]) > 1
+
+
+def test_the_curve_follows_the_published_model(shared_data):
+    table = pd.read_csv(shared_data / "evidence" / "griffin_prevalence_to_incidence.csv")
+    rows = table[(table["treated_share"] == 0.4) & table["pfpr_2_10"].between(0.01, 0.6)]
+    assert len(rows) > 5
+    np.testing.assert_allclose(incidence_at(rows["pfpr_2_10"]), rows["cases_py_all"], rtol=0.05)
+
+
+def test_cases_read_backwards_give_low_prevalence_as_it_is_and_never_a_very_high_one():
+    mean, sd = logit_for(incidence_at(np.array([1e-4, 0.01, 0.3])) * [1, 1, 10])
+    np.testing.assert_allclose(expit(mean[:2]), [1e-4, 0.01], rtol=0.05)
+    np.testing.assert_allclose(sd[:2], 0.6, rtol=0.06)
+    assert 0.3 < expit(mean[2]) < 0.6
