@@ -53,5 +53,5 @@ def estimates(data, file: Path):
 
 
 def priors_without(found, left_out=()):
-    kept = [values for code, values in found.items() if code not in left_out]
+    kept = [each for code, each in found.items() if code not in left_out and each.is_usable]
     return pool(kept, SOURCE.format(count=len(kept)))

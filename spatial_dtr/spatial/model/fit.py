@@ -67,7 +67,7 @@ class Fit:
         if self.priors != shipped_priors():
             return None if self.priors is None else self.priors.source
         return phrase(
-            "the Malaria Atlas Project's modelled maps of the provinces of 43 African countries, "
+            "the Malaria Atlas Project's modelled maps of the provinces of 41 African countries, "
             "2000 to 2019"
         )
 

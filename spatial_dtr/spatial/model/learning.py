@@ -27,6 +27,12 @@ class CountryEstimate(NamedTuple):
     means: list[float]
     variances: list[float]
 
+    @property
+    def is_usable(self) -> bool:
+        """False if the fit swapped persistence and momentum, which can mimic each other."""
+        centre, scale = VAGUE["persistence_logit"]
+        return centre + scale * self.means[list(VAGUE).index("persistence_logit")] > 0
+
 
 @with_serial_blas
 def estimate_terms(panel: Panel, seed: int = 0) -> CountryEstimate:
