@@ -188,7 +188,7 @@ def _show_model(plan: Plan, folder: Path, seconds: float) -> None:
         f"\nModel: {plan.fit.model}. R-hat {mixing.max_rhat:.3f}, "
         f"{mixing.min_ess:.0f} effective draws.{diverged}"
     )
-    if plan.panel.is_indirect:
+    if plan.panel.is_estimated:
         print("Each zone's past and present prevalence is the model's estimate, not a measurement.")
     if shares := plan.fit.own_share:
         removed = ", ".join(f"{key.replace('_', ' ')} {share:.0%}" for key, share in shares.items())

@@ -41,7 +41,7 @@ def write_plan_folder(
         write_csv(marked(plan.table, plan.study.synthetic), staged / "plan.csv")
         write_csv(marked(plan.reasons, plan.study.synthetic), staged / "reasons.csv")
         write_csv(marked(plan.left_out, plan.study.synthetic), staged / "left_out.csv")
-        if plan.panel.is_indirect and scenario in (None, BASE):
+        if plan.panel.is_estimated and scenario in (None, BASE):
             write_csv(marked(plan.history, plan.study.synthetic), staged / "history.csv")
         if plan.funding.counts_nets:
             write_csv(marked(plan.funding.gap.table, plan.study.synthetic), staged / "funding.csv")

@@ -123,7 +123,7 @@ def _zone_details(plan: Plan, zones: pd.DataFrame) -> dict[str, Any]:
     return {
         "years": plan.panel.years.tolist(),
         "prevalence": compact_shares(plan.panel.prevalence),
-        "estimates": _estimates(plan) if plan.panel.is_indirect else None,
+        "estimates": _estimates(plan) if plan.panel.is_estimated else None,
         "coverage": compact(plan.panel.coverage, 3),
         "low": compact_shares(by_year(plan, "prevalence_low").T),
         "high": compact_shares(by_year(plan, "prevalence_high").T),

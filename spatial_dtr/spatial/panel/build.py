@@ -110,6 +110,7 @@ def build_panel(
     panel = _history(sources, covariates, features, minimum_years, notes)
     use_rate = read_use_rate(tables, panel.population, notes) if with_use_rate else None
     panel = replace(panel, inputs=inputs, use_rate=use_rate, notes=tuple(dict.fromkeys(notes)))
+    panel = replace(panel, has_survey_table=surveys is not None)
     if zones is None:
         return panel
     shown = tuple(zones.get("name", zones.index))

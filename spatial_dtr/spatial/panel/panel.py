@@ -68,7 +68,8 @@ class Panel:
         interventions: Past `irs`, `smc` and `vaccine` coverage, each [zones, years] without gaps.
         coverage_area: [zones] a number that zones share where their coverage is known only for
             all of them together, and -1 for a zone with its own; None if every zone has its own.
-        estimate: [zones, years] the fitted logits, which stand in for reports if `is_indirect`.
+        estimate: [zones, years] the fitted logits, which stand in for reports if `is_estimated`.
+        has_survey_table: Whether surveys were given, even if each is of a single zone.
         given: What `until` fills gaps from.
     """
 
@@ -99,6 +100,7 @@ class Panel:
     coverage_area: np.ndarray | None = None
     estimate: np.ndarray | None = None
     given: Given | None = None
+    has_survey_table: bool = False
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -108,6 +110,11 @@ class Panel:
     def is_indirect(self) -> bool:
         """Whether it takes the model to say what each zone's prevalence is."""
         return self.surveys is not None or self.cases is not None
+
+    @property
+    def is_estimated(self) -> bool:
+        """Whether a plan goes by the fit's estimates, since its table does not say enough."""
+        return self.is_indirect or self.has_survey_table
 
     @property
     def neighbours(self) -> PysalGraph:

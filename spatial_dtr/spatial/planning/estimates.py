@@ -11,11 +11,13 @@ from spatial_dtr.spatial.model.fit import Fit
 from spatial_dtr.spatial.model.history import filled_logit
 from spatial_dtr.spatial.panel import Panel
 
+RECENT_YEARS = 3
+
 
 def estimated(panel: Panel, fit: Fit) -> Panel:
     """`panel`, with the fit's estimates if it takes the model to say what its prevalence is."""
     return (
-        replace(panel, estimate=_in_years(panel, fit, fit.logit).T) if panel.is_indirect else panel
+        replace(panel, estimate=_in_years(panel, fit, fit.logit).T) if panel.is_estimated else panel
     )
 
 
@@ -25,7 +27,7 @@ def _in_years(panel: Panel, fit: Fit, values: np.ndarray) -> np.ndarray:
 
 
 def awaits_estimates(panel: Panel) -> bool:
-    return panel.is_indirect and panel.estimate is None
+    return panel.is_estimated and panel.estimate is None
 
 
 def known_logit(panel: Panel) -> np.ndarray:
@@ -41,7 +43,8 @@ def known_prevalence(panel: Panel) -> np.ndarray:
 
 def reports_yearly(panel: Panel) -> bool:
     """Whether a policy may count on a new report of each zone's prevalence every year."""
-    return not panel.is_indirect and len(panel.years) > 1
+    recent = ~np.isnan(panel.logit[:, -RECENT_YEARS:])
+    return not panel.is_estimated and len(panel.years) > 1 and bool(recent.mean() > 0.5)
 
 
 def last_measured(panel: Panel) -> np.ndarray:

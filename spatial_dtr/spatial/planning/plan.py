@@ -239,7 +239,7 @@ class Plan:
             "assumptions": self.problem.assumptions,
             "limits": asdict(self.limits),
             "weighted_by_population": self.panel.population is not None,
-            "prevalence_is_estimated": self.panel.is_indirect,
+            "prevalence_is_estimated": self.panel.is_estimated,
             "policies": policies,
             "beats_highest_first": self.beats("highest_first"),
             "left_out": losers.where(losers.notna(), None).to_dict("records"),

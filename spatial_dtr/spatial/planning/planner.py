@@ -114,12 +114,12 @@ class Planner:
     def awaits_fit(self) -> bool:
         """Whether `problem` has yet to fit the model, for its estimates of prevalence."""
         has_fit = self.given_fit is not None or "fit" in self._stages
-        return not has_fit and self.panel_for(self.study).is_indirect
+        return not has_fit and self.panel_for(self.study).is_estimated
 
     def problem(self, study: Study) -> Problem:
         panel = self.panel_for(study)
         return Problem.of(
-            estimated(panel, self.fit_for(study)) if panel.is_indirect else panel, study
+            estimated(panel, self.fit_for(study)) if panel.is_estimated else panel, study
         )
 
     def draft(self, study: Study) -> Problem:

@@ -109,3 +109,13 @@ def test_mistakes_are_refused_before_the_fit(sparse_country, job, options, messa
     monkeypatch.setattr("spatial_dtr.spatial.planning.planner.fit_model", lambda *_, **__: 1 / 0)
     with pytest.raises(spatial_dtr.InputError, match=message):
         job(**sparse_country["surveys"], **options)
+
+
+def test_surveys_of_single_zones_are_planned_from_estimates(small_country, small_plan):
+    zones, table = small_country
+    surveys = table[["zone_id", "year", "prevalence"]].rename(columns={"zone_id": "area"})
+    table = table.drop(columns="prevalence")
+    planner = spatial_dtr.Planner(table, zones, surveys=surveys, fit=small_plan.fit, weight_draws=0)
+    plan = planner.plan()
+    np.testing.assert_allclose(plan.reasons["prevalence_now"], expit(small_plan.fit.logit[-1]))
+    np.testing.assert_allclose(plan.policy.decide(table), plan.reasons["coverage"], atol=1e-6)

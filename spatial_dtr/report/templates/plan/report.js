@@ -7,10 +7,15 @@ const details = readData("details");
 function showHistory(zone) {
   const planned = (key) => atlas.layers[key].values.map((year) => year[zone]);
   const estimates = Object.entries(details.estimates ?? {}).map(([key, zones]) => [key, zones[zone]]);
+  const apart = charts.get(one("#zone-coverage"));
+  const coverage = (style) => [
+    { style, x: details.years, y: details.coverage[zone] },
+    { style: style + 1, x: atlas.years, y: planned("coverage") },
+  ];
+  apart?.show(coverage(0));
   charts.get(one("#zone-chart")).show([
-    ...(estimates.length ? [{ style: 4, x: details.years, ...Object.fromEntries(estimates) }] : []),
-    { style: 2, x: details.years, y: details.coverage[zone] },
-    { style: 3, x: atlas.years, y: planned("coverage") },
+    ...(estimates.length ? [{ style: 2, x: details.years, ...Object.fromEntries(estimates) }] : []),
+    ...(apart ? [] : coverage(3)),
     { style: 0, x: details.years, y: details.prevalence[zone] },
     { style: 1, x: atlas.years, y: planned("projected"), low: details.low[zone], high: details.high[zone] },
   ]);

@@ -65,4 +65,4 @@ def _origins(panel: Panel, measured: dict[str, np.ndarray], horizon: int) -> dic
 def _needed(panel: Panel, measure: str) -> _History:
     if measure == CASES:
         return _COUNTS
-    return _SURVEYS if panel.is_indirect else _REPORTS
+    return _SURVEYS if panel.is_estimated else _REPORTS
