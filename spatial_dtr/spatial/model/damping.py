@@ -13,16 +13,35 @@ from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import Array, compiled
 from spatial_dtr.spatial.model.dynamics import Dynamics, State, step
 from spatial_dtr.spatial.model.history import RARE
+from spatial_dtr.spatial.model.likelihood import Latest
 
 DAMPING = 0.85  # each year's change counts this much of the last one's
 GREATEST_CHANGE = 1.2  # in the logit, which the changes near but never add up to
 BREAK = 3.0  # a last shock of this many times the usual size halves the zone's changes
 
 
+def damped(latest: Latest, shocks: np.ndarray | None) -> Latest:
+    """Draws whose forecasts will be damped. `shocks` is None where the data hardly show them."""
+    state = without_carried_trend(latest.state) if shocks is None else latest.state
+    weight = np.float32(1 if shocks is None else trend_weight(shocks))
+    return latest._replace(state=state, trend_weight=np.broadcast_to(weight, state.base.shape))
+
+
 def trend_weight(shocks: np.ndarray) -> np.ndarray:
     """[zones] near 1, but near 0 where the last of `shocks` [years, zones] broke the course."""
     surprise = shocks[-1] / max(np.sqrt(np.mean(shocks**2)), 1e-30)
     return 1 / (1 + (surprise / BREAK) ** 4)
+
+
+def without_carried_trend(state: State) -> State:
+    """Draws whose momentum points nowhere on average, and is as uncertain as before.
+
+    Momentum was learned from smooth maps. One noisy survey or count does not start a trend.
+    """
+    last, earlier = state.disturbance, state.earlier_disturbance
+    return state._replace(
+        disturbance=last - last.mean(axis=0), earlier_disturbance=earlier - earlier.mean(axis=0)
+    )
 
 
 @compiled

@@ -11,7 +11,7 @@ from spatial_dtr.core.compute import with_serial_blas
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.spatial.model import net_terms, own_share
-from spatial_dtr.spatial.model.damping import trend_weight
+from spatial_dtr.spatial.model.damping import damped
 from spatial_dtr.spatial.model.endemic import FREE_LOGIT, among_all, endemic_zones, with_free_zones
 from spatial_dtr.spatial.model.evidence import NetEvidence
 from spatial_dtr.spatial.model.fit import Fit
@@ -95,11 +95,7 @@ def fit_model(
         fit = _with_measured_effect(fit, fitted, history, run)
     rng = np.random.default_rng([seed, 2])
     latest = net_terms.with_uncertain_coverage(fit.dynamics, fit.latest, fitted, rng)
-    # Shocks that the data hardly show cannot tell of a break.
-    weight = np.ones(endemic.sum()) if is_sparse(fitted) else trend_weight(samples.shocks)
-    latest = latest._replace(
-        trend_weight=np.broadcast_to(np.float32(weight), latest.state.base.shape)
-    )
+    latest = damped(latest, None if is_sparse(fitted) else samples.shocks)
     assert fit.logit_sd is not None
     return replace(
         fit,

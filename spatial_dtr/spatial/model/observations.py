@@ -32,7 +32,8 @@ def sample_reporting() -> Reporting:
     return Reporting(
         log_normal("overdispersion", 0.15, 0.7),
         log_normal("case_zone_spread", 0.35, 0.4),
-        log_normal("case_year_spread", 0.15, 0.5),
+        # In WHO's series that rest on routine counts, log cases differ by about 0.4 between years.
+        log_normal("case_year_spread", 0.3, 0.3),
         log_normal("case_drift_spread", 0.05, 0.5),
         log_normal("case_steepness", 1.0, 0.3),
     )
