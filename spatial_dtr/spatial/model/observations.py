@@ -16,6 +16,9 @@ from spatial_dtr.spatial.model.priors import log_normal
 
 LEVEL_SPREAD = 1.5  # of the country's log rate about the curve: surveys, not cases, fix the level
 DRIFT_SPREAD = 0.1  # of the steady yearly change in the share of cases that is recorded
+# A forecast starts halfway between the last fitted rate and the mean of so many, since the fit
+# takes a region's passing swings partly for lasting change.
+RECENT_YEARS = 4
 
 
 class Reporting(NamedTuple):
@@ -65,8 +68,8 @@ def of_cases(
 ) -> tuple[Array, Array]:
     """The density of the log rates, with the zones' levels and the country's course integrated out.
 
-    Also returns each zone's expected log rate in the last year, less `POWER` times its log
-    prevalence. `guess` is `History.logit`.
+    Also returns the log rate that each zone's forecast starts from, less `POWER` times its last
+    log prevalence. `guess` is `History.logit`.
     """
     counted = cases.observed.max(axis=1)
     usual = counted @ logit / counted.sum()
@@ -93,7 +96,11 @@ def of_cases(
 
     sizes = solve_triangular(root, whitened, lower=True, trans=1)
     zone_level -= (terms @ sizes) @ weight / zone_precision
-    latest = expected[-1] + zone_level + lasting[-1] @ sizes[: lasting.shape[1]]
+    latest = (
+        (expected[-1] + expected[-RECENT_YEARS:].mean(axis=0)) / 2
+        + zone_level
+        + lasting[-1] @ sizes[: lasting.shape[1]]
+    )
     return density, latest - POWER * jax.nn.log_sigmoid(logit[-1])
 
 

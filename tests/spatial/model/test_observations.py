@@ -89,7 +89,8 @@ def test_cases_have_the_density_and_the_levels_of_a_dense_normal(history):
     assert float(density) - seen.sum() / 2 * np.log(2 * np.pi) == pytest.approx(
         stats.multivariate_normal(cov=covariance).logpdf(misfit)
     )
-    latest = mean[-1] + lasting[-ZONES:, seen] @ np.linalg.solve(covariance, misfit)
+    latest = (mean[-1] + mean.mean(axis=0)) / 2
+    latest += lasting[-ZONES:, seen] @ np.linalg.solve(covariance, misfit)
     np.testing.assert_allclose(level + POWER * np.log(expit(truth[-1])), latest, atol=1e-9)
 
 

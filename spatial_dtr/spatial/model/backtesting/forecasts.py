@@ -19,6 +19,7 @@ from spatial_dtr.spatial.model.backtesting.outcomes import (
 from spatial_dtr.spatial.model.fit import Fit
 from spatial_dtr.spatial.model.futures import FutureSampler, simulate_schedule
 from spatial_dtr.spatial.model.history import survey_variance
+from spatial_dtr.spatial.model.priors import CYCLE_YEARS
 from spatial_dtr.spatial.model.routine import forecast_rate
 from spatial_dtr.spatial.panel import Panel
 
@@ -36,7 +37,7 @@ def forecast_table(
     futures = FutureSampler(past, fit.dynamics, fit.latest, horizon).draw(
         np.arange(fit.draws), rng, mirrored=True
     )
-    followed = whole.coverage[:, len(past.years) :][:, :horizon].T
+    followed = _coverage(whole)[:, len(past.years) :][:, :horizon].T
     true_logit = np.asarray(simulate_schedule(futures, followed).logit, float)
     noise = np.asarray(futures.dynamics.observation_noise, float)
     forecaster = _Forecaster(whole, past, fit, true_logit, noise, rng)
@@ -50,6 +51,17 @@ def forecast_table(
         lead, place = rows["years_ahead"].to_numpy() - 1, rows["place"].to_numpy()
         tables.append(rows.assign(**methods[measure](lead, place)))
     return pd.concat(tables).dropna(subset="no_change")[COLUMNS]
+
+
+def _coverage(panel: Panel) -> np.ndarray:
+    """[zones, years]. Once records end, it is the mean of the last cycle, as in a plan."""
+    if panel.given is None:
+        return panel.coverage
+    years = np.arange(len(panel.years))
+    is_given = ~np.isnan(panel.given.coverage.values.given[:, -len(years) :])
+    last = (is_given * years).max(axis=1, keepdims=True)
+    recent = np.take_along_axis(panel.coverage, (last - np.arange(CYCLE_YEARS)).clip(0), axis=1)
+    return np.where(years > last, recent.mean(axis=1, keepdims=True), panel.coverage)
 
 
 @dataclass(frozen=True, eq=False)
