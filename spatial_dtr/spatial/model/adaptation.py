@@ -79,10 +79,12 @@ def recentre(prior: Prior, args: ModelArgs, parameters: np.ndarray) -> ModelArgs
     if isinstance(old := args.coordinates, PatternCoordinates):
         mode = Position(parameters, _latent_mode(prior, args, parameters))
         centre = np.asarray(init(prior, args, mode).deterministics.error)
-        pulls = reference_in(using(old._replace(centre=centre)))
-        assert isinstance(pulls, Pulls)
-        correction = correction_for(jax.device_get(old.basis), centre, pulls)
-        return using(PatternCoordinates(old.basis, centre, correction))
+        new = old._replace(centre=centre)
+        for _ in range(2):  # the pull of surveys depends on the other patterns' correction
+            pulls = reference_in(using(new))
+            assert isinstance(pulls, Pulls)
+            new = new._replace(correction=correction_for(jax.device_get(old.basis), centre, pulls))
+        return using(new)
     reference = reference_in(args)
     assert isinstance(reference, Precisions)
     modes = modes_for(reference, args.history)

@@ -20,7 +20,9 @@ from spatial_dtr.spatial.panel.rows import interpolate
 LEAST_YEARS = 3  # that momentum needs. A shorter history gets unobserved years in front.
 # No report is finer than a sample of this many people. That counts only below `RARE`.
 RESOLUTION, RARE = 100_000, 0.001
-AREA_ERROR = 0.05  # in the logit of an area's mean, whose zones' shares are known only roughly
+# Zones' shares of an area are known only roughly. So its logit has this error in each year, and
+# as much again that lasts.
+AREA_ERROR = 0.1
 # The share of all cases that the counts are taken to hold, without and with care seeking known.
 USUALLY_RECORDED = 0.6, 1.0
 
@@ -29,6 +31,7 @@ class AreaReports(NamedTuple):
     """Arrays are [reports] unless marked."""
 
     shares: Array  # [areas, zones]
+    lasting_variance: Array  # [areas]
     area: Array
     year: Array  # counted from the first
     logit: Array
@@ -165,7 +168,8 @@ def _area_reports(panel: Panel, added: int) -> AreaReports | None:
         return None
     shares, variance = surveys.shares.toarray(), survey_variance(surveys)
     year = surveys.year - panel.years[0] + added
-    return AreaReports(shares, surveys.area, year, surveys.logit, variance)
+    lasting = AREA_ERROR**2 * ((shares > 0).sum(axis=1) > 1)
+    return AreaReports(shares, lasting, surveys.area, year, surveys.logit, variance)
 
 
 def _guess_from_cases(panel: Panel, added: int) -> AreaReports | None:
@@ -175,7 +179,7 @@ def _guess_from_cases(panel: Panel, added: int) -> AreaReports | None:
     rate = np.average(np.exp(cases.log_rate), weights=cases.observed) / cases.recorded
     shares, zero = np.full((1, len(panel.ids)), 1 / len(panel.ids)), np.zeros(1, int)
     guess, sd = logit_for(np.array([rate]))
-    return AreaReports(shares, zero, zero + len(cases.observed) // 2, guess, sd**2)
+    return AreaReports(shares, np.zeros(1), zero, zero + len(cases.observed) // 2, guess, sd**2)
 
 
 def _case_counts(panel: Panel, added: int) -> CaseCounts | None:

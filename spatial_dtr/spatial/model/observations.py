@@ -57,10 +57,24 @@ def log_likelihood(
 
 
 def of_areas(noise: Array | float, areas: AreaReports, logit: Array) -> Array:
-    """A survey observes the mean prevalence of its area's people."""
+    """A survey observes the mean prevalence of its area's people. Lasting errors are integrated out."""
     mean = (jax.nn.sigmoid(logit) @ areas.shares.T)[areas.year, areas.area]
     misfit = areas.logit - jnp.log(mean / (1 - mean))
-    return _normal(misfit, noise**2 + areas.error_variance, 1.0)
+    variance = noise**2 + areas.error_variance
+    total, pull = jax.ops.segment_sum(
+        jnp.array([1 / variance, misfit / variance]).T, areas.area, len(areas.shares)
+    ).T
+    inflation = 1 + areas.lasting_variance * total
+    lasting = jnp.sum(areas.lasting_variance * pull**2 / inflation - jnp.log(inflation))
+    return _normal(misfit, variance, 1.0) + 0.5 * lasting
+
+
+def area_precisions(noise: Array | float, areas: AreaReports, years: int) -> Array:
+    """[areas, years, years] what the surveys say of each area's logits."""
+    weight = jnp.zeros((len(areas.shares), years))
+    weight = weight.at[areas.area, areas.year].add(1 / (noise**2 + areas.error_variance))
+    lasting = areas.lasting_variance / (1 + areas.lasting_variance * weight.sum(axis=1))
+    return weight[..., None] * (jnp.eye(years) - (lasting[:, None] * weight)[:, None])
 
 
 def of_cases(

@@ -14,6 +14,7 @@ from spatial_dtr.spatial.model.noise import MAX_CORRELATION
 
 # Smooth patterns make the number up to this. Zones with reports count as areas if they are as few.
 PATTERNS = 48
+LEAST_INFORMATION = 1.0  # of a surveyed pattern's size, which has a prior sd of about 1
 USUAL_ERROR = 0.1  # of a report, beyond its known error
 
 
@@ -31,16 +32,17 @@ class Basis(NamedTuple):
     diagonal: Array  # [patterns + 1] each one's quadratic form in M
     adjacent: Array  # [patterns + 1] and in G
     squares: Array  # [patterns + 1, zones]
-    area_squares: Array  # [patterns + 1, reports] of each one's mean over a report's area
+    area_squares: Array  # [patterns + 1, areas] of each one's mean over an area
+    surveyed: Array  # [patterns, 1] 1 for those that the areas' reports say much of, and else 0
 
     def split(self, maps: Array) -> tuple[Array, Array]:
         """`maps` [years, zones] as the patterns' sizes [years, patterns], and the detail."""
         sizes = maps @ self.duals.T
         return sizes, (maps - sizes @ self.patterns) / self.scale
 
-    def join(self, sizes: Array, detail: Array) -> Array:
-        """The inverse of `split`. Whatever `detail` has along `frame` is dropped."""
-        return sizes @ self.patterns + (detail - detail @ self.frame.T @ self.frame) * self.scale
+    def detail_map(self, detail: Array) -> Array:
+        """[years, zones] the logits that `detail` adds. What it has along `frame` is dropped."""
+        return (detail - detail @ self.frame.T @ self.frame) * self.scale
 
 
 def basis_for(history: History) -> Basis:
@@ -50,7 +52,7 @@ def basis_for(history: History) -> Basis:
     solve, scale, zones = splu(precision).solve, diagonal**-0.5, len(diagonal)
     means, information = _reported_means(history)
 
-    read = np.vstack([precision @ np.ones(zones), np.unique(means, axis=0)])
+    read = np.vstack([precision @ np.ones(zones), means])
     frame = linalg.orth((read * scale / np.linalg.norm(read, axis=1)[:, None]).T, 1e-6)
     frame = _with_smooth_patterns(frame, lambda maps: solve(maps / scale[:, None]) / scale[:, None])
     kriged = solve(frame / scale[:, None])
@@ -68,7 +70,7 @@ def basis_for(history: History) -> Basis:
     spread = frame * scale[:, None]
     fine_adjacent = np.clip(-np.sum(spread * (adjacency @ spread)) / left, -1, 1)
     fine_squares = (1 - np.sum(frame**2, axis=1)).clip(0) * scale**2 / left
-    reports = 0 if history.areas is None else len(history.areas.area)
+    areas = 0 if history.areas is None else len(history.areas.shares)
     return Basis(
         patterns,
         duals,
@@ -77,12 +79,13 @@ def basis_for(history: History) -> Basis:
         np.append(patterns**2 @ diagonal, 1),
         np.append(np.sum(patterns * (patterns @ adjacency), axis=1), fine_adjacent),
         np.vstack([patterns**2, fine_squares]),
-        np.vstack([(patterns @ means[:reports].T) ** 2, np.zeros(reports)]),
+        np.vstack([(patterns @ means[:areas].T) ** 2, np.zeros(areas)]),
+        1.0 * ((patterns @ means.T) ** 2 @ information > LEAST_INFORMATION)[:, None],
     )
 
 
 def _reported_means(history: History) -> tuple[np.ndarray, np.ndarray]:
-    """[reports, zones] the weights of the logits in each area's report, and its precision.
+    """[areas, zones] the weights of the logits in each area's mean, and its reports' precision.
 
     Zones that stand out for having reports of their own follow, with a precision of 0.
     """
@@ -95,8 +98,8 @@ def _reported_means(history: History) -> tuple[np.ndarray, np.ndarray]:
     prevalence = expit(history.logit.mean(axis=0))
     weights = areas.shares * prevalence * (1 - prevalence)
     weights /= weights.sum(axis=1, keepdims=True)
-    precision = 1 / (USUAL_ERROR**2 + areas.error_variance)
-    return np.vstack([weights[areas.area], means]), np.append(precision, information)
+    precision = np.bincount(areas.area, 1 / (USUAL_ERROR**2 + areas.error_variance), len(weights))
+    return np.vstack([weights, means]), np.append(precision, information)
 
 
 def _with_smooth_patterns(

@@ -35,8 +35,9 @@ class Pulls(NamedTuple):
     """What a new `correction` is worked out from."""
 
     process: Array  # [patterns + 1, years, years] precisions; the last is the detail's
-    observations: Array  # [years, zones] the gradient of their log density at `centre`
     mean: Array  # [years, zones] the process's own, as an error
+    on_patterns: Array  # [patterns, years] the gradient of the observations' log density
+    on_detail: Array  # [years, zones]
 
 
 def true_error(
@@ -44,32 +45,45 @@ def true_error(
 ) -> tuple[Array, Pulls]:
     """[years, zones] true less guessed logits, from `latent` of that shape. Adds the Jacobian."""
     basis, centre, correction = coordinates
-    noise, reporting = parameters.dynamics.observation_noise, parameters.reporting
-    pull = jax.grad(lambda at: observations.log_likelihood(noise, reporting, history, at)[0])(
-        centre
-    )
     process = _process_precisions(parameters, history, basis)
-    mean = _process_mean(parameters, history) - history.logit
     total = process + _observation_precisions(parameters, history, basis, history.logit + centre)
     roots = jnp.linalg.cholesky(total, symmetrize_input=False)
     counts = jnp.append(jnp.ones(len(roots) - 1), latent.shape[1] - len(roots) + 1)
     factor("change_of_variables", -counts @ jnp.log(jnp.diagonal(roots, 0, 1, 2)).sum(axis=1))
 
-    broad, fine = basis.split(mean + correction - centre)
-    broad = jnp.einsum("pts,sp->pt", process[:-1], broad) + basis.patterns @ pull.T
-    broad = solve_triangular(roots[:-1], broad[..., None], lower=True)
-    broad += (basis.frame @ latent.T)[..., None]
-    broad = solve_triangular(roots[:-1], broad, lower=True, trans=1)[..., 0].T
+    noise, reporting = parameters.dynamics.observation_noise, parameters.reporting
+    by_zone = history._replace(areas=None)
+    pull = jax.grad(lambda at: observations.log_likelihood(noise, reporting, by_zone, at)[0])(
+        centre
+    )
+    mean = _process_mean(parameters, history) - history.logit
+    pulls = Pulls(process, mean, basis.patterns @ pull.T, pull * basis.scale)
+    sizes, detail = basis.split(mean + correction - centre)
     inverse = solve_triangular(roots[-1], jnp.eye(len(latent)), lower=True)
-    fine = inverse.T @ (inverse @ (process[-1] @ fine + pull * basis.scale) + latent)
-    return centre + basis.join(broad, fine), Pulls(process, pull, mean)
+    detail = inverse.T @ (inverse @ (process[-1] @ detail + pulls.on_detail) + latent)
+    error = centre + basis.detail_map(detail)
+    from_prior, standard = jnp.einsum("pts,sp->pt", process[:-1], sizes), basis.frame @ latent.T
+
+    def broad(on_patterns: Array, chosen: Array | float) -> Array:
+        """[years, zones] a draw of the `chosen` patterns."""
+        whitened = solve_triangular(roots[:-1], (from_prior + on_patterns)[..., None], lower=True)
+        drawn = solve_triangular(roots[:-1], whitened + standard[..., None], lower=True, trans=1)
+        return (drawn[..., 0] * chosen).T @ basis.patterns
+
+    if history.areas is not None:
+        # An area's mean prevalence depends on its detail too, so the surveyed patterns come last.
+        so_far = history.logit + error + broad(pulls.on_patterns, 1 - basis.surveyed)
+        pull = jax.grad(observations.of_areas, 2)(noise, history.areas, so_far)
+        on_patterns = pulls.on_patterns + basis.surveyed * (basis.patterns @ pull.T)
+        pulls = pulls._replace(on_patterns=on_patterns)
+    return error + broad(pulls.on_patterns, 1.0), pulls
 
 
 def correction_for(basis: Basis, centre: np.ndarray, pulls: Pulls) -> np.ndarray:
     """The correction under which the process's pull on `centre` cancels the observations'."""
-    broad = np.linalg.solve(pulls.process[:-1], (basis.patterns @ pulls.observations.T)[..., None])
-    fine = np.linalg.solve(pulls.process[-1], pulls.observations * basis.scale)
-    return centre - pulls.mean - basis.join(broad[..., 0].T, fine)
+    sizes = np.linalg.solve(pulls.process[:-1], pulls.on_patterns[..., None])[..., 0]
+    detail = np.linalg.solve(pulls.process[-1], pulls.on_detail)
+    return np.asarray(centre - pulls.mean - sizes.T @ basis.patterns - basis.detail_map(detail))
 
 
 def _process_precisions(parameters: Parameters, history: History, basis: Basis) -> Array:
@@ -102,11 +116,12 @@ def _observation_precisions(
     parameters: Parameters, history: History, basis: Basis, logit: Array
 ) -> Array:
     """[patterns + 1, years, years]."""
-    variance, units = parameters.dynamics.observation_noise**2, jnp.eye(len(logit))
-    by_year = basis.squares @ (history.observed / (variance + history.error_variance)).T
-    if (areas := history.areas) is not None:
-        by_year += basis.area_squares / (variance + areas.error_variance) @ units[areas.year]
-    result = by_year[..., None] * units
+    noise, years = parameters.dynamics.observation_noise, len(logit)
+    by_year = basis.squares @ (history.observed / (noise**2 + history.error_variance)).T
+    result = by_year[..., None] * jnp.eye(years)
+    if history.areas is not None:
+        by_area = observations.area_precisions(noise, history.areas, years)
+        result += jnp.tensordot(basis.area_squares, by_area, 1)
     if history.cases is not None and parameters.reporting is not None:
         zone, country = observations.case_precisions(
             parameters.reporting, history.cases, history.logit, logit

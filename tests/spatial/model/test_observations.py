@@ -49,21 +49,16 @@ def history(tables):
 @double_precision
 def test_a_survey_observes_the_mean_prevalence_of_its_people(tables, history):
     (_, zones, surveys), truth = tables, np.random.default_rng(1).normal(-1, 1, (YEARS, ZONES))
-    expected = 0.0
-    for survey in surveys.itertuples():
-        inside = zones["province"] == survey.area
-        mean = np.average(
-            expit(truth[survey.year - 2022, inside]), weights=zones["population"][inside]
+    means = [
+        np.average(
+            expit(truth[year - 2022]), weights=zones["population"] * (zones["province"] == area)
         )
-        row = np.flatnonzero(
-            np.isclose(expit(history.areas.logit), survey.positive / 200, atol=0.005)
-        )
-        variance = history.areas.error_variance[row.item()]
-        share = survey.positive / 200  # a design effect of 2 halves the sample
-        assert variance - AREA_ERROR**2 == pytest.approx(2 / (200 * share * (1 - share)), rel=0.04)
-        expected += stats.norm.logpdf(
-            history.areas.logit[row.item()], logit(mean), np.sqrt(variance + 0.01)
-        )
+        for area, year in zip(surveys["area"], surveys["year"], strict=True)
+    ]
+    yes, no = surveys["positive"] / 2 + 0.5, (200 - surveys["positive"]) / 2 + 0.5  # design effect
+    same_area = np.equal.outer(*[surveys["area"].to_numpy(str)] * 2)
+    covariance = np.diag(1 / yes + 1 / no + 0.1**2 + AREA_ERROR**2) + AREA_ERROR**2 * same_area
+    expected = stats.multivariate_normal(logit(means), covariance).logpdf(np.log(yes / no))
     ours = observations.of_areas(0.1, history.areas, truth)
     assert float(ours) - 2 * np.log(2 * np.pi) == pytest.approx(expected)
 
@@ -100,9 +95,9 @@ def test_detail_is_unseen_by_surveys_and_independent_of_the_patterns(history, mo
     basis, maps = pattern_basis.basis_for(history), np.random.default_rng(3).normal(size=(3, ZONES))
     sizes, detail = basis.split(maps)
     assert len(basis.patterns) == count
-    np.testing.assert_allclose(basis.join(sizes, detail), maps, atol=1e-9)
+    np.testing.assert_allclose(sizes @ basis.patterns + basis.detail_map(detail), maps, atol=1e-9)
     # The guess is the same throughout a province, so the weights are the shares of its people.
-    np.testing.assert_allclose(basis.join(0 * sizes, detail) @ history.areas.shares.T, 0, atol=1e-9)
+    np.testing.assert_allclose(basis.detail_map(detail) @ history.areas.shares.T, 0, atol=1e-9)
     np.testing.assert_allclose(basis.duals @ basis.patterns.T, np.eye(count), atol=1e-9)
 
 
