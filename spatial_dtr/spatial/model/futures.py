@@ -20,7 +20,7 @@ from spatial_dtr.core.compute import (
 from spatial_dtr.spatial.model.damping import damping_shocks
 from spatial_dtr.spatial.model.dynamics import Dynamics, State, step
 from spatial_dtr.spatial.model.endemic import among_all
-from spatial_dtr.spatial.model.history import standard_covariates
+from spatial_dtr.spatial.model.history import model_graph, standard_covariates
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.model.noise import Field, draw_shocks
 from spatial_dtr.spatial.model.priors import CYCLE_YEARS
@@ -107,8 +107,10 @@ class FutureSampler:
         self.endemic: np.ndarray = np.ones(len(panel.ids), bool)
         if latest.endemic is not None:
             self.endemic = np.asarray(latest.endemic[0] > 0)
-        self.field, links = Field(panel.graph.of_zones(self.endemic)), panel.graph.adjacency
-        self.graph = Neighbours.of(sparse.csr_array(links * self.endemic * self.endemic[:, None]))
+        graph = panel.graph if latest.trend_weight is None else model_graph(panel)
+        links = graph.adjacency * self.endemic * self.endemic[:, None]
+        self.field = Field(graph.of_zones(self.endemic))
+        self.graph = Neighbours.of(sparse.csr_array(links))
         self.covariates = future_covariates(panel, horizon)
         observations = np.maximum((~np.isnan(panel.logit)).sum(axis=1), 1)
         self.error_variance = panel.error_variance.sum(axis=1) / observations

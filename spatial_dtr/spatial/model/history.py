@@ -1,6 +1,7 @@
 """Turn a panel into the arrays that the model reads."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import Array
+from spatial_dtr.inputs.graph import Graph, scaled
 from spatial_dtr.spatial.model.evidence import NetEvidence
 from spatial_dtr.spatial.model.incidence import logit_for
 from spatial_dtr.spatial.model.learned import LearnedPriors, shipped_priors
@@ -23,6 +25,7 @@ RESOLUTION, RARE = 100_000, 0.001
 # Zones' shares of an area are known only roughly. So its logit has this error in each year, and
 # as much again that lasts.
 AREA_ERROR = 0.1
+INNER_WEIGHT = 4.0  # of a link within such an area, against one across its border: an assumption
 # The share of all cases that the counts are taken to hold, without and with care seeking known.
 USUALLY_RECORDED = 0.6, 1.0
 
@@ -76,6 +79,7 @@ def history_of(
     def by_year(values: np.ndarray) -> np.ndarray:
         return np.pad(values.T, ((added, 0), (0, 0)), "edge")
 
+    graph = model_graph(panel)
     guess, level = by_year(filled_logit(panel)), mean_level(panel)
     variance = zone_variance(panel)
     effect = (evidence or NetEvidence.from_trials(level)).in_logits(level)
@@ -88,12 +92,28 @@ def history_of(
         coverage=by_year(panel.coverage),
         covariates=np.pad(covariates, ((0, 0), (added, 0), (0, 0)), "edge"),
         first_level=None if sparse else guess[0] - guess[0].mean(),
-        graph=Neighbours.of(panel.graph.adjacency),
-        log_determinant=log_determinant_series(panel.graph),
+        graph=Neighbours.of(graph.adjacency),
+        log_determinant=log_determinant_series(graph),
         typical=Typical(guess.mean(), panel.coverage.mean(), *effect, learned),
         areas=_area_reports(panel, added) or _guess_from_cases(panel, added),
         cases=_case_counts(panel, added),
         interventions={n: by_year(each - each[:, -1:]) for n, each in panel.interventions.items()},
+    )
+
+
+def model_graph(panel: Panel) -> Graph:
+    """The neighbours, with stronger links between zones that no data tell apart.
+
+    Otherwise all the contrast between areas would be taken as a sign of as much within them.
+    """
+    if (surveys := panel.surveys) is None or panel.cases is not None:
+        return panel.graph
+    _, areas = np.unique(surveys.shares.toarray() > 0, axis=1, return_inverse=True)
+    first, second = panel.graph.pairs.T
+    unreported = np.isnan(panel.logit).all(axis=1) & (surveys.shares.sum(axis=0) > 0)
+    alike = (areas[first] == areas[second]) & unreported[first] & unreported[second]
+    return replace(
+        panel.graph, weights=scaled(panel.graph.weights * np.where(alike, INNER_WEIGHT, 1))
     )
 
 

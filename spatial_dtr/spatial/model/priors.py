@@ -23,6 +23,7 @@ MOST_CARRY = 0.7
 DRIFT_SCALE = 0.05  # in logits a year
 # Far below any real noise. Nearer to 0, rounding errors would pass for a perfect fit.
 LEAST_NOISE = 1e-5
+LEAST_ERROR = 0.005  # of a reported logit. Smooth maps would take it to 0, where it mixes slowly.
 
 
 class Typical(NamedTuple):
@@ -154,7 +155,7 @@ def _common(
         net_neighbours=0.0,
         noise=LEAST_NOISE + jnp.exp(_learned(typical, "log_noise")),
         spatial_correlation=MAX_CORRELATION * jax.nn.sigmoid(correlation),
-        observation_noise=LEAST_NOISE + log_normal("observation_error", 0.08, 1.0),
+        observation_noise=LEAST_ERROR + log_normal("observation_error", 0.08, 1.0),
         net_ceiling=0.0,
         shift=shift,
         shift_covariates=shift * modifiers,

@@ -55,9 +55,11 @@ def test_a_survey_observes_the_mean_prevalence_of_its_people(tables, history):
         )
         for area, year in zip(surveys["area"], surveys["year"], strict=True)
     ]
-    yes, no = surveys["positive"] / 2 + 0.5, (200 - surveys["positive"]) / 2 + 0.5  # design effect
+    yes, no = surveys["positive"] + 0.5, 200 - surveys["positive"] + 0.5
     same_area = np.equal.outer(*[surveys["area"].to_numpy(str)] * 2)
-    covariance = np.diag(1 / yes + 1 / no + 0.1**2 + AREA_ERROR**2) + AREA_ERROR**2 * same_area
+    covariance = (
+        np.diag(2 * (1 / yes + 1 / no) + 0.1**2 + AREA_ERROR**2) + AREA_ERROR**2 * same_area
+    )
     expected = stats.multivariate_normal(logit(means), covariance).logpdf(np.log(yes / no))
     ours = observations.of_areas(0.1, history.areas, truth)
     assert float(ours) - 2 * np.log(2 * np.pi) == pytest.approx(expected)
