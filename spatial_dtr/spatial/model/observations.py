@@ -57,7 +57,7 @@ def log_likelihood(
 
 
 def of_areas(noise: Array | float, areas: AreaReports, logit: Array) -> Array:
-    """A survey observes the mean prevalence of its area's people. Lasting errors are integrated out."""
+    """A survey observes its people's mean prevalence. Areas' lasting errors are integrated out."""
     mean = (jax.nn.sigmoid(logit) @ areas.shares.T)[areas.year, areas.area]
     misfit = areas.logit - jnp.log(mean / (1 - mean))
     variance = noise**2 + areas.error_variance
@@ -85,11 +85,7 @@ def of_cases(
     Also returns the log rate that each zone's forecast starts from, less `POWER` times its last
     log prevalence. `guess` is `History.logit`.
     """
-    counted = cases.observed.max(axis=1)
-    usual = counted @ logit / counted.sum()
-    typical, own = (jnp.log(incidence_at(jax.nn.sigmoid(each))) for each in (guess.mean(), usual))
-    between = jnp.log(cases.recorded) + typical + reporting.steepness * (own - typical)
-    expected = between + _sensitivity(guess) * (logit - usual)
+    expected = _expected_log_rate(reporting, cases, guess, logit)
     misfit = cases.log_rate - expected
 
     variance = reporting.overdispersion**2 + cases.error_variance
@@ -144,6 +140,26 @@ def _country_terms(reporting: Reporting, years: int) -> tuple[Array, Array]:
     steps = reporting.drift_spread * (ago > jnp.arange(years - 1))
     lasting = jnp.hstack([jnp.full((years, 1), LEVEL_SPREAD), DRIFT_SPREAD * ago, steps])
     return lasting, reporting.year_spread * jnp.eye(years)
+
+
+def _expected_log_rate(
+    reporting: Reporting, cases: CaseCounts, guess: Array, logit: Array
+) -> Array:
+    """[years, zones] before the zones' levels and the country's course.
+
+    What all zones have above the guess moves all their cases alike, just as a drift would. Were it
+    to follow the curves' bends, those would pass for evidence on the country's trend.
+    """
+    share = cases.observed.max(axis=1) / cases.observed.max(axis=1).sum()
+    common = (logit - guess).mean(axis=1, keepdims=True)
+    usual, usual_common = share @ (logit - common), share @ common
+    typical, own, moved = (
+        jnp.log(incidence_at(jax.nn.sigmoid(each)))
+        for each in (guess.mean(), usual, guess.mean() + usual_common)
+    )
+    sensitivity = _sensitivity(guess)
+    within = sensitivity * (logit - common - usual) + sensitivity.mean() * (common - usual_common)
+    return jnp.log(cases.recorded) + moved + reporting.steepness * (own - typical) + within
 
 
 def _sensitivity(guess: Array) -> Array:

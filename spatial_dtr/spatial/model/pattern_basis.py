@@ -10,10 +10,11 @@ from scipy.special import expit
 
 from spatial_dtr.core.compute import Array
 from spatial_dtr.spatial.model.history import History
+from spatial_dtr.spatial.model.incidence import POWER
 from spatial_dtr.spatial.model.noise import MAX_CORRELATION
 
 # Smooth patterns make the number up to this. Zones with reports count as areas if they are as few.
-PATTERNS = 48
+PATTERNS = 32
 LEAST_INFORMATION = 1.0  # of a surveyed pattern's size, which has a prior sd of about 1
 USUAL_ERROR = 0.1  # of a report, beyond its known error
 
@@ -26,30 +27,33 @@ class Basis(NamedTuple):
     """
 
     patterns: Array  # [patterns, zones]
-    duals: Array  # [patterns, zones] which read the patterns' sizes from a map
     frame: Array  # [patterns, zones] orthonormal
+    reading: Array  # [patterns, patterns] their sizes, from a map's parts along `frame`
     scale: Array  # [zones]
     diagonal: Array  # [patterns + 1] each one's quadratic form in M
     adjacent: Array  # [patterns + 1] and in G
-    squares: Array  # [patterns + 1, zones]
+    sizes: Array  # [patterns + 1] each one's sum of squares
+    squares: Array | None  # [patterns + 1, zones]; None if no zone has a report of its own
     area_squares: Array  # [patterns + 1, areas] of each one's mean over an area
     surveyed: Array  # [patterns, 1] 1 for those that the areas' reports say much of, and else 0
 
     def split(self, maps: Array) -> tuple[Array, Array]:
         """`maps` [years, zones] as the patterns' sizes [years, patterns], and the detail."""
-        sizes = maps @ self.duals.T
+        sizes = (self.reading @ (self.frame @ (maps / self.scale).T)).T
         return sizes, (maps - sizes @ self.patterns) / self.scale
 
     def detail_map(self, detail: Array) -> Array:
         """[years, zones] the logits that `detail` adds. What it has along `frame` is dropped."""
-        return (detail - detail @ self.frame.T @ self.frame) * self.scale
+        return (detail - (self.frame @ detail.T).T @ self.frame) * self.scale
 
 
 def basis_for(history: History) -> Basis:
     adjacency, diagonal = history.graph.adjacency(), np.asarray(history.graph.diagonal)
     correlation = MAX_CORRELATION * expit(history.typical.learned["correlation_logit"][0])
     precision = sparse.csc_array(sparse.diags_array(diagonal) - correlation * adjacency)
-    solve, scale, zones = splu(precision).solve, diagonal**-0.5, len(diagonal)
+    solve, zones, by_zone = splu(precision).solve, len(diagonal), _zone_information(history)
+    # The detail is held by its neighbours in some directions, and by its own data in others.
+    scale = (diagonal + diagonal.mean() * by_zone / max(by_zone.mean(), 1e-30)) ** -0.5
     means, information = _reported_means(history)
 
     read = np.vstack([precision @ np.ones(zones), means])
@@ -58,30 +62,38 @@ def basis_for(history: History) -> Basis:
     kriged = solve(frame / scale[:, None])
     others = kriged @ linalg.null_space((read[0] @ kriged)[None])
     seen = means @ others
-    by_zone = (history.observed / (USUAL_ERROR**2 + history.error_variance)).sum(axis=0)
     observed = seen.T * information @ seen + others.T * (by_zone + 1e-3 * diagonal) @ others
     if others.size:
         others = others @ linalg.eigh(observed, others.T @ (precision @ others))[1]
     patterns = np.vstack([np.ones(zones), others.T])
-    duals = patterns @ precision
-    duals /= np.sum(duals * patterns, axis=1)[:, None]
 
     left = max(zones - len(patterns), 1)
     spread = frame * scale[:, None]
-    fine_adjacent = np.clip(-np.sum(spread * (adjacency @ spread)) / left, -1, 1)
+    fine_adjacent = min(-np.sum(spread * (adjacency @ spread)) / left, 0)
     fine_squares = (1 - np.sum(frame**2, axis=1)).clip(0) * scale**2 / left
+    squares = np.vstack([patterns**2, fine_squares])
     areas = 0 if history.areas is None else len(history.areas.shares)
     return Basis(
         patterns,
-        duals,
-        frame.T,
+        np.ascontiguousarray(frame.T),
+        np.linalg.inv(frame.T @ (patterns / scale).T),
         scale,
-        np.append(patterns**2 @ diagonal, 1),
+        np.append(patterns**2 @ diagonal, max(fine_squares @ diagonal, 1e-3)),
         np.append(np.sum(patterns * (patterns @ adjacency), axis=1), fine_adjacent),
-        np.vstack([patterns**2, fine_squares]),
+        squares.sum(axis=1),
+        squares if history.observed.any() else None,
         np.vstack([(patterns @ means[:areas].T) ** 2, np.zeros(areas)]),
         1.0 * ((patterns @ means.T) ** 2 @ information > LEAST_INFORMATION)[:, None],
     )
+
+
+def _zone_information(history: History) -> np.ndarray:
+    """[zones] roughly the precision that a zone's own reports and cases give its logits."""
+    total = (history.observed / (USUAL_ERROR**2 + history.error_variance)).sum(axis=0)
+    if (cases := history.cases) is not None:
+        counts = (cases.observed / (4 * USUAL_ERROR**2 + cases.error_variance)).sum(axis=0)
+        total = total + counts * (POWER * expit(-history.logit.mean(axis=0))) ** 2
+    return np.asarray(total)
 
 
 def _reported_means(history: History) -> tuple[np.ndarray, np.ndarray]:

@@ -117,8 +117,10 @@ def _observation_precisions(
 ) -> Array:
     """[patterns + 1, years, years]."""
     noise, years = parameters.dynamics.observation_noise, len(logit)
-    by_year = basis.squares @ (history.observed / (noise**2 + history.error_variance)).T
-    result = by_year[..., None] * jnp.eye(years)
+    result = jnp.zeros((len(basis.sizes), years, years))
+    if basis.squares is not None:
+        by_year = basis.squares @ (history.observed / (noise**2 + history.error_variance)).T
+        result += by_year[..., None] * jnp.eye(years)
     if history.areas is not None:
         by_area = observations.area_precisions(noise, history.areas, years)
         result += jnp.tensordot(basis.area_squares, by_area, 1)
@@ -126,6 +128,5 @@ def _observation_precisions(
         zone, country = observations.case_precisions(
             parameters.reporting, history.cases, history.logit, logit
         )
-        sizes = basis.squares[1:].sum(axis=1)
-        result += jnp.concatenate([country[None], sizes[:, None, None] * zone])
+        result += jnp.concatenate([country[None], basis.sizes[1:, None, None] * zone])
     return result

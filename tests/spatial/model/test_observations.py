@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from spatial_dtr.core.compute import compiled, double_precision
 from spatial_dtr.examples import designs
-from spatial_dtr.spatial.model import observations, pattern_basis, patterns, priors
+from spatial_dtr.spatial.model import noise, observations, pattern_basis, patterns, priors
 from spatial_dtr.spatial.model.history import AREA_ERROR, history_of
 from spatial_dtr.spatial.model.incidence import POWER, incidence_at, logit_for
 from spatial_dtr.spatial.model.parameters import sample_parameters
@@ -67,7 +67,8 @@ def test_a_survey_observes_the_mean_prevalence_of_its_people(tables, history):
 
 @double_precision
 def test_cases_have_the_density_and_the_levels_of_a_dense_normal(history):
-    cases, truth = history.cases, np.random.default_rng(2).normal(-1, 0.5, (YEARS, ZONES))
+    cases, error = history.cases, np.random.default_rng(2).normal(0, 0.5, (YEARS, ZONES))
+    truth = history.logit + error - error.mean(axis=1, keepdims=True)
     usual, typical = truth.mean(axis=0), incidence_at(expit(history.logit.mean()))
     mean = np.log(0.6 * typical) + 1.2 * np.log(incidence_at(expit(usual)) / typical)
     mean = mean + POWER * expit(-history.logit.mean(axis=0)) * (truth - usual)
@@ -100,7 +101,11 @@ def test_detail_is_unseen_by_surveys_and_independent_of_the_patterns(history, mo
     np.testing.assert_allclose(sizes @ basis.patterns + basis.detail_map(detail), maps, atol=1e-9)
     # The guess is the same throughout a province, so the weights are the shares of its people.
     np.testing.assert_allclose(basis.detail_map(detail) @ history.areas.shares.T, 0, atol=1e-9)
-    np.testing.assert_allclose(basis.duals @ basis.patterns.T, np.eye(count), atol=1e-9)
+    correlation = noise.MAX_CORRELATION * expit(history.typical.learned["correlation_logit"][0])
+    precision = np.diag(history.graph.diagonal) - correlation * history.graph.adjacency().toarray()
+    np.testing.assert_allclose(
+        basis.detail_map(detail) @ precision @ basis.patterns.T, 0, atol=1e-9
+    )
 
 
 @double_precision
