@@ -114,24 +114,28 @@ def of_cases(
     return density, latest - POWER * jax.nn.log_sigmoid(logit[-1])
 
 
-def case_precisions(reporting: Reporting, cases: CaseCounts, guess: Array, logit: Array) -> Array:
-    """[2, years, years] what cases say of a typical zone's logits, and of a shift in all zones.
+def case_precisions(
+    reporting: Reporting, cases: CaseCounts, guess: Array, logit: Array, squares: Array
+) -> Array:
+    """[patterns, years, years] what cases say of patterns with those `squares` [patterns, zones].
 
-    This is for the sampler's coordinates, so it need not be exact.
+    The first pattern is the whole country's. This is for the sampler, so it need not be exact.
     """
     years, zones = cases.observed.shape
     counted, prevalence = cases.observed.max(axis=1), jax.nn.sigmoid(logit.mean(axis=0))
-    mean = jnp.outer(jnp.ones(years), counted / counted.sum())
-    between = reporting.steepness * jnp.mean((1 - prevalence) / (1 + SATURATION * prevalence))
-    slopes = jnp.sqrt(jnp.mean(_sensitivity(guess) ** 2)) * (jnp.eye(years) - mean)
-    slopes += between * mean
     weight = (cases.observed / (reporting.overdispersion**2 + cases.error_variance)).mean(axis=1)
     of_zone = jnp.diag(weight) - jnp.outer(weight, weight) / (
         reporting.zone_spread**-2 + weight.sum()
     )
     terms = jnp.hstack(_country_terms(reporting, years))
-    of_all = jnp.linalg.solve(jnp.eye(years) / zones + of_zone @ terms @ terms.T, of_zone)
-    return slopes.T @ jnp.array([of_zone, of_all]) @ slopes
+    of_all = jnp.linalg.solve(jnp.eye(years) + zones * of_zone @ terms @ terms.T, of_zone)
+    precision = jnp.where((jnp.arange(len(squares)) == 0)[:, None, None], of_all, of_zone)
+
+    slopes = jnp.array([_sensitivity(guess), (1 - prevalence) / (1 + SATURATION * prevalence)])
+    within, between = jnp.sqrt(slopes**2 @ squares.T + 1e-30)[..., None, None]
+    mean = jnp.outer(jnp.ones(years), counted / counted.sum())
+    response = within * (jnp.eye(years) - mean) + reporting.steepness * between * mean
+    return response.mT @ precision @ response
 
 
 def _country_terms(reporting: Reporting, years: int) -> tuple[Array, Array]:

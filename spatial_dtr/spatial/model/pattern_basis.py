@@ -32,8 +32,7 @@ class Basis(NamedTuple):
     scale: Array  # [zones]
     diagonal: Array  # [patterns + 1] each one's quadratic form in M
     adjacent: Array  # [patterns + 1] and in G
-    sizes: Array  # [patterns + 1] each one's sum of squares
-    squares: Array | None  # [patterns + 1, zones]; None if no zone has a report of its own
+    squares: Array  # [patterns + 1, zones]
     area_squares: Array  # [patterns + 1, areas] of each one's mean over an area
     surveyed: Array  # [patterns, 1] 1 for those that the areas' reports say much of, and else 0
 
@@ -71,7 +70,6 @@ def basis_for(history: History) -> Basis:
     spread = frame * scale[:, None]
     fine_adjacent = min(-np.sum(spread * (adjacency @ spread)) / left, 0)
     fine_squares = (1 - np.sum(frame**2, axis=1)).clip(0) * scale**2 / left
-    squares = np.vstack([patterns**2, fine_squares])
     areas = 0 if history.areas is None else len(history.areas.shares)
     return Basis(
         patterns,
@@ -80,8 +78,7 @@ def basis_for(history: History) -> Basis:
         scale,
         np.append(patterns**2 @ diagonal, max(fine_squares @ diagonal, 1e-3)),
         np.append(np.sum(patterns * (patterns @ adjacency), axis=1), fine_adjacent),
-        squares.sum(axis=1),
-        squares if history.observed.any() else None,
+        np.vstack([patterns**2, fine_squares]),
         np.vstack([(patterns @ means[:areas].T) ** 2, np.zeros(areas)]),
         1.0 * ((patterns @ means.T) ** 2 @ information > LEAST_INFORMATION)[:, None],
     )

@@ -117,16 +117,12 @@ def _observation_precisions(
 ) -> Array:
     """[patterns + 1, years, years]."""
     noise, years = parameters.dynamics.observation_noise, len(logit)
-    result = jnp.zeros((len(basis.sizes), years, years))
-    if basis.squares is not None:
-        by_year = basis.squares @ (history.observed / (noise**2 + history.error_variance)).T
-        result += by_year[..., None] * jnp.eye(years)
+    by_year = basis.squares @ (history.observed / (noise**2 + history.error_variance)).T
+    result = by_year[..., None] * jnp.eye(years)
     if history.areas is not None:
         by_area = observations.area_precisions(noise, history.areas, years)
         result += jnp.tensordot(basis.area_squares, by_area, 1)
     if history.cases is not None and parameters.reporting is not None:
-        zone, country = observations.case_precisions(
-            parameters.reporting, history.cases, history.logit, logit
-        )
-        result += jnp.concatenate([country[None], basis.sizes[1:, None, None] * zone])
+        inputs = history.cases, history.logit, logit, basis.squares
+        result += observations.case_precisions(parameters.reporting, *inputs)
     return result

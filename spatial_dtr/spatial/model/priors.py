@@ -25,6 +25,8 @@ DRIFT_SCALE = 0.05  # in logits a year
 LEAST_NOISE = 1e-5
 LEAST_ERROR = 0.005  # of a reported logit. Smooth maps would take it to 0, where it mixes slowly.
 
+_SPATIAL = "correlation_logit", "log_zone_noise"
+
 
 class Typical(NamedTuple):
     """What the priors are centred on."""
@@ -80,8 +82,8 @@ def extended(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]
     coverage, and never expands.
     """
     persistence, spillover = (_learned(typical, f"{n}_logit") for n in ("persistence", "spillover"))
-    correlation = _learned(typical, "correlation_logit")
-    common = _common(typical, covariates, *_split(persistence, spillover), correlation)
+    spatial = [_learned(typical, name) for name in _SPATIAL]
+    common = _common(typical, covariates, *_split(persistence, spillover), spatial)
     own, neighbours, lasting = common.own, common.neighbours, common.net
     covered_own, covered_neighbours = _split(
         persistence + lasting * normal("persistence_change", 0.0, 1.5),
@@ -102,14 +104,12 @@ def extended(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]
 def extended_for_sparse_data(typical: Typical, covariates: int) -> tuple[Dynamics, InitialField]:
     """`extended` without the terms that only long series for single zones can show.
 
-    Spillover and the shocks' correlation are held at their learned values. Each zone tends back to
-    its own first level, and covariates help to say what that level is.
+    Spillover, the shocks' correlation and the spread of zones' lasting trends are held at their
+    learned values. Each zone tends back to its own first level, which covariates help to predict.
     """
-    spillover, correlation = (
-        jnp.asarray(typical.learned[name][0]) for name in ("spillover_logit", "correlation_logit")
-    )
+    spillover, *held = (jnp.asarray(typical.learned[n][0]) for n in ("spillover_logit", *_SPATIAL))
     own, neighbours = _split(_learned(typical, "persistence_logit"), spillover)
-    common = _common(typical, covariates, own, neighbours, correlation)
+    common = _common(typical, covariates, own, neighbours, held)
     dynamics = common._replace(memory=1 - own - neighbours)
     slopes = normal("start_slopes", 0.0, 0.3, covariates)
     return dynamics, _initial_field(typical)._replace(covariates=slopes)
@@ -129,7 +129,7 @@ def log_normal(name: str, median: float, spread: float) -> Array:
 
 
 def _common(
-    typical: Typical, covariates: int, own: Array, neighbours: Array, correlation: Array
+    typical: Typical, covariates: int, own: Array, neighbours: Array, spatial: list[Array]
 ) -> Dynamics:
     # A cycle's effect is split between a part that piles up and a shift that lapses.
     total = -_total_effect(typical)
@@ -154,7 +154,7 @@ def _common(
         net_own=0.0,
         net_neighbours=0.0,
         noise=LEAST_NOISE + jnp.exp(_learned(typical, "log_noise")),
-        spatial_correlation=MAX_CORRELATION * jax.nn.sigmoid(correlation),
+        spatial_correlation=MAX_CORRELATION * jax.nn.sigmoid(spatial[0]),
         observation_noise=LEAST_ERROR + log_normal("observation_error", 0.08, 1.0),
         net_ceiling=0.0,
         shift=shift,
@@ -163,7 +163,7 @@ def _common(
         shift_delay=delay,
         anchoring=1.0,
         year_noise=jnp.exp(_learned(typical, "log_year_noise")),
-        zone_noise=jnp.exp(_learned(typical, "log_zone_noise")),
+        zone_noise=jnp.exp(spatial[1]),
         **_momentum(typical),
     )
 
