@@ -1,8 +1,8 @@
 """Make a forecast settle: what the model would carry on from the past is damped.
 
 The mean course that each zone would take if its recent coverage were kept is shortened. That is
-done by the same added shocks in every future, so it leaves alone the spread between the futures,
-and the effects of coverage and covariates.
+done by the same added shocks in every future, so it leaves alone the futures' own shocks, and the
+effects of coverage and covariates.
 """
 
 import jax

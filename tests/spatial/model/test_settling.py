@@ -21,7 +21,7 @@ def calm_course(plan, latest, coverage):
     return simulate_schedule(futures, np.tile(coverage, (YEARS, 1))).logit - latest.state.logit
 
 
-def test_damping_bounds_the_course_and_keeps_the_spread_and_the_effect_of_nets(small_plan):
+def test_damping_bounds_the_course_and_keeps_the_effect_of_nets(small_plan):
     latest, recent = small_plan.fit.latest, small_plan.panel.coverage[:, -3:].mean(axis=1)
     rising = latest._replace(zone_effect=latest.zone_effect + 0.2)
     free, damped, free_bare, damped_bare = (
@@ -31,8 +31,17 @@ def test_damping_bounds_the_course_and_keeps_the_spread_and_the_effect_of_nets(s
     )
     assert free[-1].mean() > 1.5 * damping.GREATEST_CHANGE > 1.5 * damped[-1].mean()
     assert np.abs(np.diff(damped.mean(axis=(1, 2))))[-1] < 0.02
-    assert damped[-1].std(axis=0).mean() > 0.8 * free[-1].std(axis=0).mean()
     assert (damped_bare - damped).mean() == pytest.approx((free_bare - free).mean(), rel=0.15)
+
+
+def test_damping_adds_the_same_shocks_to_every_future(small_plan):
+    fit, draws = small_plan.fit, np.arange(20)
+    free, damped = (
+        FutureSampler(small_plan.panel, fit.dynamics, each, 5).draw(draws, np.random.default_rng(0))
+        for each in (fit.latest._replace(trend_weight=None), fit.latest)
+    )
+    added = np.asarray(damped.shocks - free.shocks)
+    assert np.abs(added).max() > 1e-3 and np.ptp(added, axis=1).max() < 1e-6
 
 
 def test_a_zone_that_broke_from_its_course_is_not_carried_on():
