@@ -24,6 +24,8 @@ UNKNOWN = "(missing)"
 UNCALCULATED = "a formula with no saved result"
 # A use rate is a ratio of two estimates, and nets are shared, so it can pass 1 by this much.
 USE_RATE_EXCESS = 0.25
+# So can a share of a register that is out of date, of facilities or of children.
+REGISTER_EXCESS = 0.25
 
 _YEAR = re.compile(r"(\d)[, ]?(\d{3})(?:[.,]0*)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
@@ -31,8 +33,8 @@ _YEAR_LAST = re.compile(r"(?:\w{1,9}[-/., ]+){2}(\d{4})(?: \d\d?:.*)?")
 _TWO_YEARS = re.compile(r"(\d{4}) ?[-/\N{EN DASH}] ?(\d\d|\d{4})")
 _NUMERAL = r"(?!\d+\.\d\d?\.\d+$)[-+]?[\d.,% ]+|[-+]?inf"  # 31.1.2020 is a date
 _LOW_PERCENT = 5
-_TRUE = "true", "yes", "y", "oui", "vrai", "1", "1.0"
-_FALSE = "false", "no", "n", "non", "faux", "0", "0.0"
+_TRUE = "true", "t", "yes", "y", "oui", "vrai", "1", "1.0"
+_FALSE = "false", "f", "no", "n", "non", "faux", "0", "0.0"
 
 
 def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
@@ -60,12 +62,14 @@ def proportions(
     notes: list[str],
     groups: Sequence[np.ndarray] = (),
     excess: float = 0,
+    batches: np.ndarray | None = None,
 ) -> np.ndarray:
     """Values from 0 to 1, written as proportions or as percentages; the latter adds a note.
 
     In a column of percentages, 0.4 may be 0.4% or a stray proportion. It is taken as 0.4% if the
     header has a % sign, or if each of its `groups` (labels [rows], such as zone and year) has
-    another low percentage. Values up to 1 + `excess` are held at 1, with a note.
+    another low percentage, or if it is in a batch of percentages: `batches` [rows] labels the rows
+    that were published together. Values up to 1 + `excess` are held at 1, with a note.
     """
     column = require_column(table, name)
     values, percent = parse_column(table, column, whole=False)
@@ -74,7 +78,7 @@ def proportions(
     problem = ", outside 0 to 1 (or 0% to 100%). Correct it, or leave it empty if it is not known."
     refuse(table, column, (values < 0) | (values > 100), problem)
     bare = np.where(percent, np.nan, values)
-    if _in_percent(table, column, bare, groups):
+    if _batches_in_percent(bare, batches) or _in_percent(table, column, bare, groups):
         notes.append(
             phrase(
                 "{source}: {column} was read as percentages.",
@@ -119,6 +123,16 @@ def _held_at_whole(
     return np.where(over, whole, values)
 
 
+def _batches_in_percent(bare: np.ndarray, batches: np.ndarray | None) -> bool:
+    """Whether each batch's values up to 1 are outnumbered by larger ones, or lead up to them."""
+    if batches is None or not (bare > 1).any():
+        return False
+    kinds = {"small": (bare > 0) & (bare <= 1), "large": bare > 1}
+    kinds["low"] = kinds["large"] & (bare <= _LOW_PERCENT)
+    small, large, low = pd.DataFrame(kinds).groupby(batches).sum().to_numpy().T
+    return bool(np.all((small == 0) | (large > small) | ((low > 0) & (large > 1))))
+
+
 def _in_percent(
     table: pd.DataFrame, column: str, bare: np.ndarray, groups: Sequence[np.ndarray]
 ) -> bool:
@@ -154,6 +168,11 @@ def booleans(table: pd.DataFrame, name: str, ticks: Sequence[str] = ()) -> np.nd
     problem = ", which is neither true nor false. Write true or false, yes or no, or 1 or 0."
     refuse(table, require_column(table, name), values < 0, problem)
     return values
+
+
+def is_yes_or_no(table: pd.DataFrame, name: str) -> bool:
+    """Whether `booleans` can read the whole column."""
+    return {text.casefold() for text in texts(table, name)} <= {*MISSING, *_TRUE, *_FALSE}
 
 
 def years(table: pd.DataFrame, name: str) -> np.ndarray:

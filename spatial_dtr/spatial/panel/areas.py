@@ -8,20 +8,45 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.lookup import find_column, require_column
+from spatial_dtr.inputs.lookup import find_column, require_column, short_source
 from spatial_dtr.inputs.names import Names, fold
+from spatial_dtr.spatial.panel.rows import PanelRows
 
 _WHOLE_COUNTRY = "national", "total"
 _IDS = Names(["zone", "zone_id", "id"], "column")
 _SEPARATOR = re.compile(r"[,;|+]")
 
 
-def provinces_of(zones: pd.DataFrame | None, column: str) -> np.ndarray | None:
-    """[zones] each zone's province, "" if it has none; None if the zones name no provinces."""
-    if zones is None or (column == "province" and not find_column(zones, column)):
-        return None
-    return texts(zones, column)
+def provinces_of(
+    rows: PanelRows, zones: pd.DataFrame | None, column: str, notes: list[str]
+) -> np.ndarray | None:
+    """[zones] each zone's province, from the zones or else the panel; "" if it has none.
+
+    None if neither table names provinces.
+    """
+    if zones is not None and find_column(zones, column):
+        return texts(zones, column)
+    if rows.offers(column):
+        return _latest_provinces(rows, column, notes)
+    return None if zones is None or column == "province" else texts(zones, column)
+
+
+def _latest_provinces(rows: PanelRows, column: str, notes: list[str]) -> np.ndarray:
+    cells = pd.Series(texts(rows.table, rows.column(column)), rows.zone, object)
+    cells = cells.iloc[np.argsort(rows.year, kind="stable")]
+    by_zone = cells.mask(cells == "").groupby(level=0)
+    if (moved := by_zone.nunique().to_numpy() > 1).any():
+        notes.append(
+            phrase(
+                "{source}: {column} changes over the years for {zones}. The latest was used.",
+                source=short_source(rows.table),
+                column=column,
+                zones=some(rows.ids[moved]),
+            )
+        )
+    return by_zone.last().fillna("").to_numpy(object)
 
 
 class _Level:
@@ -55,14 +80,14 @@ class Areas:
         self,
         ids: pd.Index,
         zones: pd.DataFrame | None,
+        provinces: np.ndarray | None,
         province_column: str,
         columns: Sequence[str] = (),
     ) -> None:
         self._ids, self._zones = ids.to_numpy(object), zones
+        self._provinces = {} if provinces is None else {province_column: provinces}
         named = {"zone": self._ids} | {name: self._column(name) for name in columns}
-        if (provinces := provinces_of(zones, province_column)) is not None:
-            named[province_column] = provinces
-        self._levels = [_Level(named)]
+        self._levels = [_Level(named | self._provinces)]
         if zones is not None and "name" in zones.columns:
             self._levels.append(_Level({"zone": texts(zones, "name")}))
 
@@ -74,7 +99,7 @@ class Areas:
         if fold(cell) in _WHOLE_COUNTRY:
             return frozenset(range(len(self._ids)))
         parts = [part.strip() for part in _SEPARATOR.split(cell) if part.strip()] or [cell]
-        return frozenset().union(*(_require(part, levels) for part in parts))
+        return frozenset().union(*(self._require(part, levels) for part in parts))
 
     def _levels_of(self, area_type: str) -> list[_Level]:
         if _IDS.matches(area_type):
@@ -84,22 +109,28 @@ class Areas:
         return [_Level({area_type: self._column(area_type)})]
 
     def _column(self, name: str) -> np.ndarray:
+        if name in self._provinces:
+            return self._provinces[name]
         if self._zones is None:
             raise InputError(f"Areas are named by the zones' column {name!r}. Give the zones.")
         return texts(self._zones, require_column(self._zones, name))
 
+    def _require(self, name: str, levels: list[_Level]) -> frozenset[int]:
+        if zones := _first_match(name, levels):
+            return zones
+        nearest = [found for level in levels if (found := level.names.nearest(name))]
+        guess = f" Did you mean {some(nearest[:1])}?" if nearest else ""
+        problem = f"it is neither a zone nor a province.{guess} Correct it"
+        if not self._provinces:
+            problem = (
+                f"it is not a zone, and the zones have no provinces.{guess} Give the zones or the "
+                "panel a column province, or name yours in province_column. Otherwise correct it"
+            )
+        raise InputError(
+            f"unknown area {name!r}: {problem}, list its zones with commas between them, or name "
+            "in area_columns the zones' column that has it. Write 'national' for all the zones."
+        )
+
 
 def _first_match(name: str, levels: list[_Level]) -> frozenset[int] | None:
     return next(filter(None, (level.zones(name) for level in levels)), None)
-
-
-def _require(name: str, levels: list[_Level]) -> frozenset[int]:
-    if zones := _first_match(name, levels):
-        return zones
-    nearest = [found for level in levels if (found := level.names.nearest(name))]
-    guess = f" Did you mean {some(nearest[:1])}?" if nearest else ""
-    raise InputError(
-        f"unknown area {name!r}: it is neither a zone nor a province.{guess} Correct it, list its "
-        "zones with commas between them, or name in area_columns the zones' column that has it. "
-        "Write 'national' for all the zones."
-    )

@@ -22,7 +22,7 @@ from spatial_dtr.inputs.matching import distinct_ids
 from spatial_dtr.inputs.zones import check_zone_count, has_shapes, tidy_zones, with_province
 from spatial_dtr.spatial.panel import checks
 from spatial_dtr.spatial.panel.areas import Areas, provinces_of
-from spatial_dtr.spatial.panel.cases import read_case_rows
+from spatial_dtr.spatial.panel.cases import read_case_rows, refuse_mixed_counts, refuse_positivity
 from spatial_dtr.spatial.panel.columns import PanelTables
 from spatial_dtr.spatial.panel.coverage import note_shared_coverage, read_interventions
 from spatial_dtr.spatial.panel.history import Sources, assemble, usable_cases
@@ -74,7 +74,7 @@ def build_panel(
         features: Further numeric columns to load.
         future: `zone_id`, `year` and covariates, `population` or `coverage`, for years after the
             history.
-        province_column: The zones' column of provinces.
+        province_column: The column of provinces, in the zones or else in the panel.
         area_columns: Further columns of the zones whose values a survey's `area` may be.
         design_effect: For the rows of `surveys` that have a number tested and none; by default 2.
         survey_ages: "2-10" or "under-five", for the rows of `surveys` that give no `ages`.
@@ -100,13 +100,13 @@ def build_panel(
         covariates = _default_covariates(tables, notes)
     checks.check_covariates(covariates, names)
     notes += graph_notes
-    surveyed = None
+    provinces, surveyed = provinces_of(tables.rows, zones, province_column, notes), None
     if surveys is not None:
-        areas = Areas(tables.rows.ids, zones, province_column, area_columns)
+        areas = Areas(tables.rows.ids, zones, provinces, province_column, area_columns)
         mapped = _found_in(surveys, names)
         surveyed = read_surveys(surveys, mapped, areas, design_effect, survey_ages, notes)
         check_survey_years(surveyed, tables.rows.year)
-    sources = _sources(tables, graph, surveyed, province_column, covariates, notes)
+    sources = _sources(tables, graph, surveyed, provinces, covariates, notes)
     panel = _history(sources, covariates, features, minimum_years, notes)
     use_rate = read_use_rate(tables, panel.population, notes) if with_use_rate else None
     panel = replace(panel, inputs=inputs, use_rate=use_rate, notes=tuple(dict.fromkeys(notes)))
@@ -223,13 +223,15 @@ def _sources(
     tables: PanelTables,
     graph: Graph,
     surveys: SurveyRows | None,
-    province_column: str,
+    provinces: np.ndarray | None,
     covariates: Sequence[str],
     notes: list[str],
 ) -> Sources:
+    refuse_mixed_counts(tables.rows, covariates)
     cases = read_case_rows(tables.rows, covariates, notes)
     observed = read_prevalence(tables.rows, notes, required=surveys is None and cases is None)
-    provinces = provinces_of(tables.zones, province_column)
+    if cases is not None:
+        refuse_positivity(tables.rows, cases, observed.reported)
     sources = Sources(tables, graph, observed, surveys=surveys, provinces=provinces)
     return replace(sources, cases=usable_cases(sources, cases, notes))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs.columns import counts, proportions
+from spatial_dtr.inputs.columns import REGISTER_EXCESS, counts, proportions
 from spatial_dtr.inputs.lookup import refuse, short_source, source
 from spatial_dtr.spatial.panel.columns import PanelTables
 from spatial_dtr.spatial.panel.gaps import Unfilled
@@ -16,8 +16,8 @@ from spatial_dtr.spatial.panel.populations import Populations
 from spatial_dtr.spatial.panel.rows import PanelRows
 
 _MOST_CASES = 10  # for each person in a year
-# More reports than expected arrive when the register of facilities is out of date.
-_REPORTING_EXCESS = 0.25
+# A prevalence is the facilities' positivity if nearly every value is within both of these of it.
+_ROUNDED_BY, _ROUNDED_SHARE, _NEARLY_ALL = 0.00501, 0.05, 0.8
 
 
 class CaseRows(NamedTuple):
@@ -34,6 +34,9 @@ def read_case_rows(rows: PanelRows, covariates: Sequence[str], notes: list[str])
     confirmed, tests, presumed, suspected = (
         _counts(rows, name) for name in ("cases", "tests", "presumed", "suspected")
     )
+    if not (confirmed >= 1).any():
+        problem = ", and no row has a whole case. Give the number of cases, not a rate."
+        rows.refuse("cases", confirmed > 0, problem)
     remedy = "Correct the counts, and give only confirmed cases."
     rows.refuse("cases", confirmed > tests, f", more than the number of tests. {remedy}")
     rows.refuse("cases", confirmed > suspected, f", more than the number suspected. {remedy}")
@@ -41,7 +44,7 @@ def read_case_rows(rows: PanelRows, covariates: Sequence[str], notes: list[str])
     _note_testing(rows, tests, untested, notes)
     adjustments = {
         "testing": np.where(tests > 0, tests, np.nan) / (tests + untested),
-        "reporting_rate": _shares(rows, "reporting_rate", notes, _REPORTING_EXCESS),
+        "reporting_rate": _shares(rows, "reporting_rate", notes, REGISTER_EXCESS),
         "care_seeking": _shares(rows, "care_seeking", notes),
     }
     rows.refuse("care_seeking", adjustments["care_seeking"] == 0, _NOBODY_SEEKS_CARE)
@@ -69,7 +72,7 @@ def _counts(rows: PanelRows, name: str) -> np.ndarray:
 
 def _shares(rows: PanelRows, name: str, notes: list[str], excess: float = 0) -> np.ndarray:
     if rows.offers(name):
-        return proportions(rows.table, rows.column(name), notes, (rows.zone, rows.year), excess)
+        return rows.proportions(name, notes, excess)
     return np.full(len(rows.table), np.nan)
 
 
@@ -87,6 +90,33 @@ def _note_testing(
                 source=short_source(rows.table),
             )
         )
+
+
+def refuse_mixed_counts(rows: PanelRows, covariates: Sequence[str]) -> None:
+    """Refuse half of a survey's pair of counts that comes with the other half of the clinics'."""
+    for survey, clinic, lacking in ("tested", "cases", "positive"), ("positive", "tests", "tested"):
+        is_paired = rows.has(lacking) or rows.has("prevalence")
+        if rows.offers(survey) and rows.offers(clinic, covariates) and not is_paired:
+            raise InputError(
+                f"{source(rows.table)} has the columns {survey} and {clinic}. Name facilities' "
+                "counts tests and cases, and a household survey's tested and positive."
+            )
+
+
+def refuse_positivity(rows: PanelRows, found: CaseRows, reported: np.ndarray) -> None:
+    """Refuse a `reported` prevalence [rows] that was worked out from the facilities' counts."""
+    tests = _counts(rows, "tests" if rows.offers("tests") else "tested")
+    positivity = found.confirmed / np.where(tests > 0, tests, np.nan)
+    compared = (positivity > 0) & (reported > 0)
+    tolerance = np.minimum(_ROUNDED_BY, _ROUNDED_SHARE * positivity)
+    same = compared & (np.abs(reported - positivity) <= tolerance)
+    if same.sum() > max(_NEARLY_ALL * compared.sum(), 2):
+        problem = (
+            ", and the row's prevalence is that over the number of tests. The share of facilities' "
+            "tests that are positive is not prevalence: keep only the columns tests and cases. If "
+            "the counts are a household survey's, keep only tested and positive."
+        )
+        rows.refuse("cases", same, problem)
 
 
 def require_populations(rows: PanelRows) -> None:

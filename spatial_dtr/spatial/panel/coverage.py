@@ -9,6 +9,7 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
+from spatial_dtr.inputs.columns import REGISTER_EXCESS, booleans, is_yes_or_no
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.inputs.lookup import short_source, source
 from spatial_dtr.spatial.panel.columns import PanelTables, fill_history
@@ -134,7 +135,10 @@ def read_interventions(
 
 def _intervention(rows: PanelRows, name: str, years: np.ndarray, notes: list[str]) -> np.ndarray:
     """Records list the zones that were reached, so an empty cell beside a filled one is 0."""
-    values = rows.proportions(name, notes)
+    if is_yes_or_no(rows.table, rows.column(name)):
+        values = booleans(rows.table, rows.column(name))
+    else:
+        values = rows.proportions(name, notes, REGISTER_EXCESS)
     empty = np.isnan(values) & np.isin(rows.year, rows.year[~np.isnan(values)])
     span = rows.years_up_to(years)
     given = rows.spread(np.where(empty, 0, values), span)

@@ -84,8 +84,8 @@ def read_prevalence(
                 **rows.tally(clipped),
             )
         )
-    if rows.offers("modelled"):
-        flag = booleans(rows.table, rows.column("modelled"), ticks=("x",))
+    if spelling := next(filter(rows.offers, ("modelled", "modeled")), None):
+        flag = booleans(rows.table, rows.column(spelling), ticks=("x",))
         result = result._replace(modelled=np.nan_to_num(flag))
     return _at_modelled_ages(rows, result, ages, notes)
 

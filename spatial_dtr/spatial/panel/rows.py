@@ -22,7 +22,7 @@ class PanelRows:
     """A table with one row for each zone and year.
 
     `zone` [rows] holds positions in `ids`, and `year` [rows] calendar years. `names` maps our
-    column names to the user's.
+    column names to the user's. `batches` [rows] labels rows that must have the same units.
     """
 
     table: pd.DataFrame
@@ -30,6 +30,7 @@ class PanelRows:
     ids: pd.Index
     zone: np.ndarray
     year: np.ndarray
+    batches: np.ndarray | None = None
 
     def has(self, name: str) -> bool:
         return find_column(self.table, self.names.get(name, name)) is not None
@@ -46,8 +47,9 @@ class PanelRows:
     def column(self, name: str) -> str:
         return require_column(self.table, self.names.get(name, name))
 
-    def proportions(self, name: str, notes: list[str]) -> np.ndarray:
-        return convert.proportions(self.table, self.column(name), notes, (self.zone, self.year))
+    def proportions(self, name: str, notes: list[str], excess: float = 0) -> np.ndarray:
+        column, groups = self.column(name), (self.zone, self.year)
+        return convert.proportions(self.table, column, notes, groups, excess, self.batches)
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
         if bad.any():

@@ -1,7 +1,7 @@
 """Reading the surveys table: one row for each area and year."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -111,7 +111,9 @@ def _place(table: pd.DataFrame, names: Mapping[str, str], notes: list[str]) -> P
     cells = convert.ids(table, names.get("area", "area"))
     area, labels = pd.factorize(np.array([cell.lstrip(_NESTING_MARKS) for cell in cells], object))
     year = convert.first_years(table, names.get("year", "year"), notes)
-    return PanelRows(table, names, pd.Index(labels), area, year)
+    rows = PanelRows(table, names, pd.Index(labels), area, year)
+    surveys = pd.MultiIndex.from_arrays([year, _optional_texts(rows, "source")])
+    return replace(rows, batches=surveys.factorize()[0])
 
 
 def _optional_texts(rows: PanelRows, name: str) -> np.ndarray:

@@ -56,6 +56,11 @@ def test_a_column_with_another_meaning_is_not_a_count(build, nets):
     [
         ({"cases": range(24), "tests": 22}, "row 23: cases is '23', more than the number of tests"),
         ({"cases": 10, "suspected": 5}, "more than the number suspected"),
+        ({"cases": [0, 0.35] * 12}, "row 1: .* number of cases, not a rate"),
+        ({"cases": 10, "tested": 50}, "columns tested and cases. Name facilities'"),
+        ({"positive": 10, "tests": 50}, "columns positive and tests. Name facilities'"),
+        ({"cases": 100, "tests": 300, "prevalence": 0.33}, "row 0: .* is not prevalence"),
+        ({"cases": 100, "tested": 300, "positive": 100}, "row 0: .* is not prevalence"),
         ({"cases": -1}, "count of zero or more"),
         ({"cases": 150_000}, "row 0: .* over 10 for each person"),
         ({"cases": 10, "care_seeking": 0}, "no case would be seen"),
@@ -94,3 +99,22 @@ def test_weather_is_known_by_its_whole_name(build, nets):
     table = nets.assign(cases=1, **dict.fromkeys(expected, [1, 2, 3, 4] * 6))
     panel = build(table, covariates=list(expected))
     assert {name: panel.assumed(name)[0] for name in expected} == expected
+
+
+@pytest.mark.parametrize("tests", [200, 20_000])
+def test_a_prevalence_that_only_sometimes_equals_the_positivity_is_kept(build, nets, tests):
+    prevalence = np.linspace(0.5, 1.5, 24) * 60 / tests
+    panel = build(nets.assign(cases=60, tests=tests, prevalence=prevalence))
+    assert_allclose(panel.prevalence.ravel(), prevalence)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (["no", "Yes", "", "no"], [0, 1, 1, 0]),
+        ([0, 0.5, 1.04, 0.9], [0, 0.5, 1, 0.9]),
+        ([0, 50, 104, 90], [0, 0.5, 1, 0.9]),
+    ],
+)
+def test_an_intervention_may_be_yes_or_no_or_pass_its_target(build, nets, given, expected):
+    assert_allclose(build(nets.assign(cases=1, smc=given * 6)).interventions["smc"][0], expected)

@@ -175,3 +175,44 @@ def test_surveys_alone_may_give_the_coverage(build):
 def test_bad_surveys_are_refused(build, table, message):
     with pytest.raises(InputError, match=message):
         build(surveys=table)
+
+
+@pytest.mark.parametrize("percentages", [[42.6, 11.8, 1.0, 30], [0.4, 0.9, 2.1, 13.8]])
+def test_a_survey_in_percent_may_have_values_under_one(build, percentages):
+    table = pd.DataFrame({"area": list("abcd"), "year": 2019, "prevalence": percentages})
+    assert_allclose(build(surveys=table).prevalence[:4, 0] * 100, percentages)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"prevalence": [42, 11, 30, 0.3], "year": [2019, 2019, 2019, 2020]},
+        {"prevalence": [42, 11, 30, 0.3], "source": ["DHS", "DHS", "DHS", "MIS"]},
+        {"prevalence": [0.2, 0.3, 0.4, 1.5]},
+        {"prevalence": [0.2, 0.3, 45, 30]},
+    ],
+)
+def test_surveys_that_mix_percentages_and_proportions_are_refused(build, columns):
+    with pytest.raises(InputError, match="may mix percentages and proportions"):
+        build(surveys=pd.DataFrame({"area": list("abcd"), "year": 2019} | columns))
+
+
+@pytest.mark.parametrize("has_zones", [True, False])
+def test_the_panel_may_name_the_provinces(build, nets, zones, noted, has_zones):
+    table = nets.merge(zones.rename(columns={"id": "zone_id"}))
+    table.loc[[0, 3, 7], "province"] = ["South", None, None]
+    bare = zones[["id"]] if has_zones else None
+    panel = build(table[::-1], zones=bare, surveys=surveys(NORTH, area_type="province"))
+    assert_allclose(panel.surveys.shares.toarray(), [[0.1, 0.3, 0.6, 0, 0, 0]])
+    assert noted(panel, "province changes over the years for 'a'.")
+
+
+def test_an_unknown_area_says_when_there_are_no_provinces(build, zones):
+    with pytest.raises(InputError, match=r"row 0: .*no provinces.*a column province"):
+        build(surveys=surveys(NORTH), zones=zones.drop(columns="province"))
+
+
+@pytest.mark.parametrize("header", ["modelled", "Modeled"])
+def test_a_map_may_be_marked_in_american_spelling_and_as_r_does(build, header):
+    table = surveys(NORTH, ("South", 2019, 0.2), **{header: ["T", "F"]})
+    assert build(surveys=table).surveys.modelled.tolist() == [True, False]
