@@ -1,8 +1,8 @@
-"""Back-tests and plans on the real panels, with both models.
+"""Plans on the real panels, with both models.
 
-python benchmarks/real_panels.py backtest|plan DATA_FOLDER [--model extended] [--only NAME]
+python benchmarks/real_panels.py DATA_FOLDER [--model extended] [--only NAME]
 
-`plan` times the whole command in a new process, with its peak memory. It includes the DRC's health
+It times the whole command in a new process, with its peak memory. It includes the DRC's health
 zones, with a synthetic panel.
 """
 
@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 from commands import run_command
-from scipy.stats import gmean
 
 import spatial_dtr
 
@@ -31,37 +30,30 @@ def input_flags(folder, scratch):
     return ["--zones", folder / "zones.gpkg", "--panel", folder / "panel.csv"]
 
 
-def run(command, folder, model):
+def run(folder, model):
     with TemporaryDirectory() as scratch:
         out = Path(scratch, "out")
         flags = [*input_flags(folder, Path(scratch)), "--model", model, "--out", out]
-        row = run_command(command, *flags)
+        row = run_command("plan", *flags)
         summary = json.loads((out / "summary.json").read_bytes())
     row["max_rhat"] = summary["diagnostics"]["max_rhat"]
-    if command == "backtest":
-        return row | {key: summary[key] for key in ("error_ratio", "interval_coverage")}
     return row | {"share_harmful": summary["net_effect"]["share_harmful"]}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["backtest", "plan"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", action="append")
     parser.add_argument("--only", action="append")
     arguments = parser.parse_args()
-    names = arguments.only or PANELS + [HEALTH_ZONES] * (arguments.command == "plan")
+    names = arguments.only or [*PANELS, HEALTH_ZONES]
     rows = {
-        (model, name): run(arguments.command, arguments.data / name, model)
+        (model, name): run(arguments.data / name, model)
         for name in names
         for model in arguments.model or ["extended", "paper"]
     }
     table = pd.DataFrame(rows).T.sort_index()
     print(table.round(3).to_string())
-    if arguments.command == "backtest":
-        print(
-            "Geometric mean:", table["error_ratio"].groupby(level=0).agg(gmean).round(3).to_dict()
-        )
 
 
 if __name__ == "__main__":

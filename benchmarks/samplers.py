@@ -28,9 +28,9 @@ import spatial_dtr
 from spatial_dtr.core.compute import compiled
 from spatial_dtr.core.mixing import Mixing
 from spatial_dtr.examples import designs
-from spatial_dtr.spatial.model import adaptation, integrators, sampler
 from spatial_dtr.spatial.model.fitting import fit_model
-from spatial_dtr.spatial.model.posterior import Position, logdensity
+from spatial_dtr.spatial.model.sampling import adaptation, integrators, sampler
+from spatial_dtr.spatial.model.sampling.posterior import Position, logdensity
 from spatial_dtr.spatial.panel import build_panel
 
 MAX_DRAWS = 4000

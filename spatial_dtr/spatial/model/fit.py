@@ -18,7 +18,7 @@ from spatial_dtr.spatial.model.learned import LearnedPriors, priors_from, shippe
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.model.observations import Reporting
 from spatial_dtr.spatial.model.options import Model
-from spatial_dtr.spatial.model.posterior import CHAINS
+from spatial_dtr.spatial.model.sampling.posterior import CHAINS
 from spatial_dtr.spatial.panel import Panel
 
 FIT_FILE = "fit.nc"
@@ -39,6 +39,7 @@ class Fit:
         own_share: For `prevalence`, `trend`, `dynamics` and `net_effect`, how much of the
             uncertainty the country's own data removed, from 0 to 1.
         has_modelled: Whether modelled maps were kept out of the nets' effect.
+        has_unread: Whether the paper model passed over some of the data.
     """
 
     model: Model
@@ -56,6 +57,7 @@ class Fit:
     priors: LearnedPriors | None = None
     own_share: dict[str, float] | None = None
     has_modelled: bool = False
+    has_unread: bool = False
 
     @property
     def draws(self) -> int:
@@ -97,6 +99,13 @@ class Fit:
                 phrase(
                     "Modelled maps take net use as an input, so they were not counted as evidence "
                     "on nets. The effect of nets rests on the prior, and on any surveys and cases."
+                )
+            )
+        if self.has_unread:
+            notes.append(
+                phrase(
+                    "The paper model read only each zone's own prevalence, as it stands. It left "
+                    "out surveys of areas, cases, other interventions and the column modelled."
                 )
             )
         if self.other_falls:
@@ -165,6 +174,7 @@ class Fit:
             "priors": self.priors and asdict(self.priors),
             "own_share": self.own_share,
             "has_modelled": self.has_modelled,
+            "has_unread": self.has_unread,
         }
         zones, years = self.coordinates["zone"], self.coordinates["year"]
         fitted = {

@@ -28,7 +28,7 @@ from spatial_dtr.spatial.model.priors import MODELS, Prior, extended_for_sparse_
 from spatial_dtr.spatial.panel import Panel
 
 if TYPE_CHECKING:
-    from spatial_dtr.spatial.model.sampler import Samples
+    from spatial_dtr.spatial.model.sampling.sampler import Samples
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class _Run:
     progress: Progress
 
     def sample(self, panel: Panel, prior: Prior) -> tuple[History, Samples]:
-        from spatial_dtr.spatial.model import sampler  # BlackJAX is not needed to reuse a fit
+        from spatial_dtr.spatial.model.sampling import (
+            sampler,
+        )  # BlackJAX is not needed to reuse a fit
 
         history = history_of(panel, self.evidence, self.priors, prior is extended_for_sparse_data)
         return history, sampler.sample(prior, history, self.seed, self.max_draws, self.progress)
@@ -80,7 +82,9 @@ def fit_model(
     evidence = evidence or NetEvidence.from_trials(mean_level(fitted))
     run = _Run(evidence, priors or shipped_priors(), seed, max_draws, progress)
     if model == "paper":
-        return _plain_fit(panel, model, evidence, *run.sample(fitted, MODELS[model]))
+        fit = _plain_fit(panel, model, evidence, *run.sample(fitted, MODELS[model]))
+        unread = panel.is_indirect or bool(panel.interventions) or net_terms.has_modelled(panel)
+        return replace(fit, has_unread=unread)
 
     history, samples = run.sample_extended(fitted)
     fit = _plain_fit(panel, model, evidence, history, samples)

@@ -9,11 +9,12 @@ from scipy.optimize import minimize_scalar
 
 from spatial_dtr.core.compute import with_serial_blas
 from spatial_dtr.core.progress import silent
-from spatial_dtr.spatial.model import priors, sampler
+from spatial_dtr.spatial.model import priors
 from spatial_dtr.spatial.model.endemic import endemic_zones
 from spatial_dtr.spatial.model.history import history_of, mean_level
 from spatial_dtr.spatial.model.learned import VAGUE, LearnedPriors, level, priors_from, vague_priors
 from spatial_dtr.spatial.model.options import MAX_DRAWS
+from spatial_dtr.spatial.model.sampling import sampler
 from spatial_dtr.spatial.panel import Panel
 
 LEAST_SPREAD = 0.2  # between countries, as a share of the vague prior's sd

@@ -7,8 +7,9 @@ from scipy.special import expit
 
 import spatial_dtr
 from spatial_dtr.examples import designs
-from spatial_dtr.spatial.model import effects, sampler
+from spatial_dtr.spatial.model import effects
 from spatial_dtr.spatial.model.fitting import fit_model
+from spatial_dtr.spatial.model.sampling import sampler
 from spatial_dtr.spatial.panel import build_panel
 from spatial_dtr.spatial.planning.direct import direct_order
 from spatial_dtr.spatial.planning.objective import ExpectedPrevalence

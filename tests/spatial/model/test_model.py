@@ -15,11 +15,12 @@ from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import compiled, double_precision
 from spatial_dtr.examples import designs
 from spatial_dtr.examples.malaria import DEMO_DYNAMICS
-from spatial_dtr.spatial.model import latent, likelihood, noise, observations, priors
+from spatial_dtr.spatial.model import likelihood, noise, observations, priors
 from spatial_dtr.spatial.model.dynamics import State, noise_scale, shift_target, step
 from spatial_dtr.spatial.model.history import history_of
 from spatial_dtr.spatial.model.learned import VAGUE
 from spatial_dtr.spatial.model.residuals import residual_checks
+from spatial_dtr.spatial.model.sampling import latent
 from spatial_dtr.spatial.panel import build_panel
 
 ZONES, YEARS = 7, 5

@@ -11,10 +11,11 @@ from scipy.special import expit, logit
 
 from spatial_dtr.core.compute import compiled, double_precision
 from spatial_dtr.examples import designs
-from spatial_dtr.spatial.model import noise, observations, pattern_basis, patterns, priors
+from spatial_dtr.spatial.model import noise, observations, priors
 from spatial_dtr.spatial.model.history import AREA_ERROR, history_of
 from spatial_dtr.spatial.model.incidence import POWER, incidence_at, logit_for
 from spatial_dtr.spatial.model.parameters import sample_parameters
+from spatial_dtr.spatial.model.sampling import pattern_basis, patterns
 from spatial_dtr.spatial.panel import build_panel
 
 SIDE, YEARS = 4, 4

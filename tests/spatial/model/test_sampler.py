@@ -13,10 +13,11 @@ from blackjax.mcmc.integrators import IntegratorState
 from spatial_dtr.core.compute import double_precision
 from spatial_dtr.core.progress import silent
 from spatial_dtr.examples import designs
-from spatial_dtr.spatial.model import adaptation, integrators, latent, priors, sampler
+from spatial_dtr.spatial.model import priors
 from spatial_dtr.spatial.model.history import history_of
 from spatial_dtr.spatial.model.parameters import parameter_names
-from spatial_dtr.spatial.model.posterior import Position
+from spatial_dtr.spatial.model.sampling import adaptation, integrators, latent, sampler
+from spatial_dtr.spatial.model.sampling.posterior import Position
 from spatial_dtr.spatial.panel import build_panel
 
 ROOT = np.array([[2.0, 0.0], [3.0, 0.5]])

@@ -14,8 +14,13 @@ import numpy as np
 from blackjax.mcmc.integrators import IntegratorState, generate_euclidean_integrator
 
 from spatial_dtr.core.compute import Array, compiled, single_precision
-from spatial_dtr.spatial.model.posterior import Deterministics, ModelArgs, Position, logdensity
 from spatial_dtr.spatial.model.priors import Prior
+from spatial_dtr.spatial.model.sampling.posterior import (
+    Deterministics,
+    ModelArgs,
+    Position,
+    logdensity,
+)
 
 _KICK = 0.112
 _DRIFT = (1 - 2 * _KICK) / (4 - 12 * _KICK)  # which gives the longest stable step

@@ -17,8 +17,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from spatial_dtr.core.compute import compiled, parallel_map
 from spatial_dtr.spatial.model.history import History
-from spatial_dtr.spatial.model.integrators import HMCState, init
-from spatial_dtr.spatial.model.latent import (
+from spatial_dtr.spatial.model.priors import Prior
+from spatial_dtr.spatial.model.sampling.integrators import HMCState, init
+from spatial_dtr.spatial.model.sampling.latent import (
     Centring,
     Precisions,
     ZoneCoordinates,
@@ -26,10 +27,9 @@ from spatial_dtr.spatial.model.latent import (
     identity_modes,
     modes_for,
 )
-from spatial_dtr.spatial.model.pattern_basis import basis_for
-from spatial_dtr.spatial.model.patterns import PatternCoordinates, Pulls, correction_for
-from spatial_dtr.spatial.model.posterior import ModelArgs, Position
-from spatial_dtr.spatial.model.priors import Prior
+from spatial_dtr.spatial.model.sampling.pattern_basis import basis_for
+from spatial_dtr.spatial.model.sampling.patterns import PatternCoordinates, Pulls, correction_for
+from spatial_dtr.spatial.model.sampling.posterior import ModelArgs, Position
 
 # No parameter's prior is flatter than this on the unconstrained scale.
 LEAST_CURVATURE = 0.5

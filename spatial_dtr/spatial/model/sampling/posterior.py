@@ -9,13 +9,14 @@ from numpyro import factor
 from numpyro.infer.util import potential_energy
 
 from spatial_dtr.core.compute import Array
-from spatial_dtr.spatial.model import latent, likelihood, observations, patterns
+from spatial_dtr.spatial.model import likelihood, observations
 from spatial_dtr.spatial.model.history import History
-from spatial_dtr.spatial.model.latent import Precisions, ZoneCoordinates
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.model.parameters import TRACING, Parameters, sample_parameters, site_shapes
-from spatial_dtr.spatial.model.patterns import PatternCoordinates, Pulls
 from spatial_dtr.spatial.model.priors import Prior
+from spatial_dtr.spatial.model.sampling import latent, patterns
+from spatial_dtr.spatial.model.sampling.latent import Precisions, ZoneCoordinates
+from spatial_dtr.spatial.model.sampling.patterns import PatternCoordinates, Pulls
 
 CHAINS = 4
 

@@ -10,13 +10,13 @@ from blackjax.adaptation.step_size import dual_averaging_adaptation
 from spatial_dtr.core.compute import compiled, double_precision, parallel_map, stop_if_abandoned
 from spatial_dtr.core.mixing import LIMIT_RHAT, Mixing, choose_draws
 from spatial_dtr.core.progress import Progress
-from spatial_dtr.spatial.model import adaptation
 from spatial_dtr.spatial.model.history import History
-from spatial_dtr.spatial.model.integrators import HMCState, build_kernel, init, transition
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.model.parameters import Parameters, parameter_names
-from spatial_dtr.spatial.model.posterior import CHAINS, Position
 from spatial_dtr.spatial.model.priors import Prior
+from spatial_dtr.spatial.model.sampling import adaptation
+from spatial_dtr.spatial.model.sampling.integrators import HMCState, build_kernel, init, transition
+from spatial_dtr.spatial.model.sampling.posterior import CHAINS, Position
 
 KEPT = 125  # the draws that are kept of each chain
 WINDOWS = (15, 25, 40)  # iterations of warm-up between adaptations of the coordinates

@@ -20,7 +20,7 @@ from spatial_dtr.spatial.model import likelihood, observations
 from spatial_dtr.spatial.model.dynamics import expected_base
 from spatial_dtr.spatial.model.history import History
 from spatial_dtr.spatial.model.parameters import Parameters
-from spatial_dtr.spatial.model.pattern_basis import Basis
+from spatial_dtr.spatial.model.sampling.pattern_basis import Basis
 
 
 class PatternCoordinates(NamedTuple):
