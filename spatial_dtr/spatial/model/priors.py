@@ -1,6 +1,6 @@
 """The models, as NumPyro priors over the same `Dynamics`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import jax
@@ -129,7 +129,7 @@ def log_normal(name: str, median: float, spread: float) -> Array:
 
 
 def _common(
-    typical: Typical, covariates: int, own: Array, neighbours: Array, spatial: list[Array]
+    typical: Typical, covariates: int, own: Array, neighbours: Array, spatial: Sequence[Array]
 ) -> Dynamics:
     # A cycle's effect is split between a part that piles up and a shift that lapses.
     total = -_total_effect(typical)
