@@ -9,30 +9,33 @@ from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.panel import Panel
 
 FREE_BELOW = 1e-5
+LEAST_ZEROS = 3
 FREE_LOGIT = float(logit(1e-7))
 
 
 def endemic_zones(panel: Panel) -> np.ndarray:
-    """[zones] false where something was measured, and nothing measured shows any malaria.
+    """[zones] false where the data show that there never was any malaria.
 
-    A zone's own prevalence decides, where it has any. A sample without a positive does not show
-    that there is none. Nor do clinics without a case, if a survey of their area found malaria.
+    A zone's own prevalence of 0 shows that, and so do several years of surveys or counts that are
+    0. A sample without a positive does not, and nor does one count, which may be a missing report.
     """
-    measured, found = (np.zeros(len(panel.ids), bool) for _ in range(2))
+    is_positive = panel.logit > logit(FREE_BELOW)
+    has_own, shown = ~np.isnan(panel.logit).all(axis=1), is_positive.any(axis=1)
+    zeros, in_area = np.zeros(len(shown)), np.zeros(len(shown), bool)
     if (cases := panel.cases) is not None:
-        measured |= ~np.isnan(cases.confirmed).all(axis=1)
-        found |= (cases.confirmed > 0).any(axis=1)
-    has_cases = found.copy()
+        zeros += (cases.confirmed == 0).sum(axis=1)
+        shown |= (cases.confirmed > 0).any(axis=1)
     if (surveys := panel.surveys) is not None:
         includes = (surveys.shares[surveys.area] > 0).toarray()
-        measured |= includes.any(axis=0)
-        found |= includes[surveys.logit > logit(FREE_BELOW)].any(axis=0)
-    has_own = ~np.isnan(panel.logit).all(axis=1)
-    shown = has_cases | (panel.logit > logit(FREE_BELOW)).any(axis=1)
-    endemic = np.where(has_own, shown, found | ~measured)
-    if not endemic.any():
+        found = surveys.logit > logit(FREE_BELOW)
+        zeros += includes[~found].sum(axis=0)
+        in_area = includes[found].any(axis=0)
+        # What a survey found must be in some zone, whatever a map says of them all.
+        unexplained = found & ~(includes & (shown | ~has_own)).any(axis=1)
+        shown |= includes[unexplained].any(axis=0)
+    if not (shown | in_area).any():
         raise InputError("No zone has any malaria in any year, so there is nothing to model.")
-    return endemic
+    return shown | (~has_own & (in_area | (zeros < LEAST_ZEROS)))
 
 
 def with_free_zones(latest: Latest, endemic: np.ndarray) -> Latest:

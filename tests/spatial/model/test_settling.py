@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
@@ -86,6 +87,19 @@ def test_what_counts_as_free_of_malaria(small_country):
         endemic_zones(
             replace(panel, logit=0 * panel.logit - 12.2, cases=None).of_zones(np.arange(40) < 3)
         )
+
+
+def test_one_zero_count_or_a_map_against_a_survey_does_not_make_a_zone_free(small_country):
+    zones, table = small_country
+    ids = zones["id"].sort_values().to_numpy()
+    counts = table[table["year"] == 2025].drop(columns="prevalence")
+    counts = counts.assign(cases=5000 * (counts["zone_id"] != ids[0]))
+    assert endemic_zones(build_panel(counts, zones=zones)).all()
+
+    table = table.assign(prevalence=table["prevalence"] * ~table["zone_id"].isin(ids[:3]))
+    surveys = pd.DataFrame({"area": [ids[0]], "year": 2025, "tested": 400, "positive": 50})
+    panel = build_panel(table.assign(modelled=True), zones=zones, surveys=surveys)
+    assert endemic_zones(panel)[:4].tolist() == [True, False, False, True]
 
 
 def test_nayala_stays_near_its_recent_level_with_a_widening_interval(shared_data):
