@@ -1,10 +1,11 @@
-"""Back-tests on real data, each with priors that were learned without the country scored.
+"""Back-tests on real data. No prior is learned from the country scored.
 
 python benchmarks/forecasts.py countries DATA_FOLDER [--half "held out"] [--horizon 6]
 python benchmarks/forecasts.py panels DATA_FOLDER
 python benchmarks/forecasts.py malawi DATA_FOLDER STUDIES_FOLDER
 
-The studies are those that `programme_data.py` writes.
+Long series are fitted under vague priors. For Malawi's cases the priors are learned again without
+it. The studies are those that `programme_data.py` writes.
 """
 
 import argparse
@@ -18,16 +19,15 @@ from scipy.stats import gmean
 import spatial_dtr
 from spatial_dtr.spatial.model.backtesting.result import scores_by
 
-PANELS = {"drc_provinces": "COD", "burkina_provinces": "BFA", "ghana_regions": "GHA"}
+PANELS = "drc_provinces", "africa_admin1", "burkina_provinces", "ghana_regions"
 SHOWN = ["error_ratio", "interval_coverage"]
 
 
-def countries(data, found, half, horizon):
-    """Each country alone, with the priors of the other half."""
-    codes, tables = africa.halves(found)[half], africa.countries(data)
-    priors, rows = africa.priors_without(found, codes), {}
-    for code in codes:
-        result = spatial_dtr.backtest(**tables[code], priors=priors, horizon=horizon)
+def countries(data, half, horizon):
+    tables, rows = africa.countries(data), {}
+    for code in africa.halves(tables)[half]:
+        result = spatial_dtr.backtest(**tables[code], horizon=horizon)
+        assert result.fit.learned_from is None
         rows[code] = result.scores_by("years_ahead")[SHOWN]
         worst = max(each.max_rhat for each in result.mixing.values())
         print(code, rows[code].round(2).to_numpy().T.tolist(), f"R-hat {worst:.3f}", flush=True)
@@ -36,23 +36,13 @@ def countries(data, found, half, horizon):
     return by_lead.agg({"error_ratio": gmean, "interval_coverage": "mean"})
 
 
-def panels(data, found):
-    """The Africa panel is fitted whole, once for each half, and scored on that half."""
+def panels(data):
     rows = {}
-    for name, code in PANELS.items():
-        panel = spatial_dtr.read_table(data / name / "panel.csv")
-        zones = spatial_dtr.read_zones(data / name / "zones.gpkg")
-        priors = africa.priors_without(found, [code])
-        rows[name] = spatial_dtr.backtest(panel, zones, priors=priors).table
-    panel, edges = (
-        spatial_dtr.read_table(data / "africa_admin1" / name) for name in ("panel.csv", "edges.csv")
-    )
-    halves = []
-    for codes in africa.halves(found).values():
-        priors = africa.priors_without(found, codes)
-        table = spatial_dtr.backtest(panel, neighbours=edges, priors=priors).table
-        halves.append(table[table["zone_id"].str[:3].isin(codes)])
-    rows["africa_admin1"] = pd.concat(halves)
+    for name in PANELS:
+        edges = data / name / "edges.csv"
+        places = {"neighbours": edges} if edges.exists() else {"zones": data / name / "zones.gpkg"}
+        study = spatial_dtr.read_study(None, "backtest", panel=data / name / "panel.csv", **places)
+        rows[name] = spatial_dtr.backtest(**study).table
     table = pd.concat([each.assign(panel=name) for name, each in rows.items()], ignore_index=True)
     scores = scores_by(table, "panel")[SHOWN]
     scores.loc["geometric mean", "error_ratio"] = gmean(scores["error_ratio"])
@@ -75,13 +65,12 @@ def main():
     parser.add_argument("--horizon", type=int, default=6)
     parser.add_argument("--estimates", type=Path, default=africa.ESTIMATES)
     given = parser.parse_args()
-    found = africa.estimates(given.data, given.estimates)
-    if given.command == "countries":
-        table = countries(given.data, found, given.half, given.horizon)
+    if given.command == "malawi":
+        table = malawi(given.studies, africa.estimates(given.data, given.estimates))
+    elif given.command == "panels":
+        table = panels(given.data)
     else:
-        table = (
-            panels(given.data, found) if given.command == "panels" else malawi(given.studies, found)
-        )
+        table = countries(given.data, given.half, given.horizon)
     print(table.round(3).to_string())
 
 

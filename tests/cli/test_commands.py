@@ -74,7 +74,7 @@ def test_backtest(run, folder, small_backtest):
     [
         (lambda panel: panel.replace({panel["zone_id"][0]: "Atlantis"}), [], "Atlantis"),
         (lambda panel: pd.concat([panel, panel.iloc[[3]]]), [], "panel.csv"),
-        (lambda panel: panel.query("year > 2023"), [], "years"),
+        (lambda panel: panel.query("year > 2023"), ["--model", "paper"], "years"),
         (lambda panel: panel.drop(columns="coverage"), [], "coverage"),
         (None, ["--coverage", 0.95], "cannot be spent"),
         (None, ["--coverage", 50], "0 to 1"),

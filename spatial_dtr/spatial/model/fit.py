@@ -65,9 +65,9 @@ class Fit:
 
     @property
     def learned_from(self) -> str | None:
-        """The source of `priors`, in words."""
+        """The source of `priors`, in words; None if they are vague."""
         if self.priors != shipped_priors():
-            return None if self.priors is None else self.priors.source
+            return None if self.priors is None else self.priors.source or None
         return phrase(
             "the Malaria Atlas Project's modelled maps of the provinces of 41 African countries, "
             "2000 to 2019"
@@ -82,7 +82,7 @@ class Fit:
                 phrase(
                     "The saved fit is of the earlier model. Its trends are not damped, its prior "
                     "on nets is weaker, and it saw only the panel's prevalence, with a floor at "
-                    "0.1%. Leave out --fit to fit today's model."
+                    "0.1%. Leave out --fit to fit the current model."
                 )
             )
         if self.latest.endemic is not None and not self.latest.endemic[0].all():

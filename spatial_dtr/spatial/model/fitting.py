@@ -22,7 +22,7 @@ from spatial_dtr.spatial.model.history import (
     is_sparse,
     mean_level,
 )
-from spatial_dtr.spatial.model.learned import LearnedPriors, shipped_priors
+from spatial_dtr.spatial.model.learned import LearnedPriors, default_priors
 from spatial_dtr.spatial.model.options import MAX_DRAWS, Model
 from spatial_dtr.spatial.model.priors import MODELS, Prior, extended_for_sparse_data
 from spatial_dtr.spatial.panel import Panel
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _Run:
     evidence: NetEvidence
-    priors: LearnedPriors
+    priors: LearnedPriors | None
     seed: int
     max_draws: int
     progress: Progress
@@ -80,7 +80,7 @@ def fit_model(
     endemic = np.ones(len(panel.ids), bool) if model == "paper" else endemic_zones(panel)
     fitted = fitted if endemic.all() else fitted.of_zones(endemic)
     evidence = evidence or NetEvidence.from_trials(mean_level(fitted))
-    run = _Run(evidence, priors or shipped_priors(), seed, max_draws, progress)
+    run = _Run(evidence, priors, seed, max_draws, progress)
     if model == "paper":
         fit = _plain_fit(panel, model, evidence, *run.sample(fitted, MODELS[model]))
         unread = panel.is_indirect or bool(panel.interventions) or net_terms.has_modelled(panel)
@@ -94,7 +94,7 @@ def fit_model(
         "dynamics": own_share.of_dynamics(samples.sites),
         "net_effect": own_share.of_net_effect(samples.sites, history.typical),
     }
-    fit = replace(fit, priors=run.priors, own_share=shares)
+    fit = replace(fit, priors=priors or default_priors(is_sparse(fitted)), own_share=shares)
     if net_terms.has_modelled(fitted):
         fit = _with_measured_effect(fit, fitted, history, run)
     rng = np.random.default_rng([seed, 2])

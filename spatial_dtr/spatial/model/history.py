@@ -12,7 +12,7 @@ from spatial_dtr.core.compute import Array
 from spatial_dtr.inputs.graph import Graph, scaled
 from spatial_dtr.spatial.model.evidence import NetEvidence
 from spatial_dtr.spatial.model.incidence import logit_for
-from spatial_dtr.spatial.model.learned import LearnedPriors, shipped_priors
+from spatial_dtr.spatial.model.learned import LearnedPriors, default_priors
 from spatial_dtr.spatial.model.noise import log_determinant_series
 from spatial_dtr.spatial.model.priors import Typical
 from spatial_dtr.spatial.panel import Panel
@@ -83,7 +83,7 @@ def history_of(
     guess, level = by_year(filled_logit(panel)), mean_level(panel)
     variance = zone_variance(panel)
     effect = (evidence or NetEvidence.from_trials(level)).in_logits(level)
-    learned = (priors or shipped_priors()).at(level)
+    learned = (priors or default_priors(sparse)).at(level)
     covariates = standard_covariates(panel, 0, len(panel.years))
     return History(
         logit=guess,

@@ -9,7 +9,7 @@ from pathlib import Path
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.storage import PathLike
 
-# The mean and sd of each normal prior before anything is learned. Learning starts from these.
+# The mean and sd of each normal prior before anything is learned.
 VAGUE = {
     "persistence_logit": (3.0, 1.5),
     "spillover_logit": (-3.0, 1.5),
@@ -65,7 +65,7 @@ def level(prevalence: float) -> float:
 
 
 def vague_priors() -> LearnedPriors:
-    return LearnedPriors("nothing", {name: (mean, 0.0, sd) for name, (mean, sd) in VAGUE.items()})
+    return LearnedPriors("", {name: (mean, 0.0, sd) for name, (mean, sd) in VAGUE.items()})
 
 
 def load_priors(path: PathLike) -> LearnedPriors:
@@ -79,6 +79,11 @@ def load_priors(path: PathLike) -> LearnedPriors:
 def priors_from(data: dict) -> LearnedPriors:
     terms = {name: (float(a), float(b), float(c)) for name, (a, b, c) in data["terms"].items()}
     return LearnedPriors(str(data["source"]), terms)
+
+
+def default_priors(sparse: bool) -> LearnedPriors:
+    """Long series speak for themselves, and need not move as the maps that were learned from do."""
+    return shipped_priors() if sparse else vague_priors()
 
 
 @cache

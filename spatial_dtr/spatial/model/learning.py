@@ -10,9 +10,10 @@ from scipy.optimize import minimize_scalar
 from spatial_dtr.core.compute import with_serial_blas
 from spatial_dtr.core.progress import silent
 from spatial_dtr.spatial.model import priors
+from spatial_dtr.spatial.model.dynamics import Dynamics
 from spatial_dtr.spatial.model.endemic import endemic_zones
 from spatial_dtr.spatial.model.history import history_of, mean_level
-from spatial_dtr.spatial.model.learned import VAGUE, LearnedPriors, level, priors_from, vague_priors
+from spatial_dtr.spatial.model.learned import VAGUE, LearnedPriors, level, priors_from
 from spatial_dtr.spatial.model.options import MAX_DRAWS
 from spatial_dtr.spatial.model.sampling import sampler
 from spatial_dtr.spatial.panel import Panel
@@ -38,10 +39,15 @@ class CountryEstimate(NamedTuple):
 @with_serial_blas
 def estimate_terms(panel: Panel, seed: int = 0) -> CountryEstimate:
     panel = panel.of_zones(endemic_zones(panel))
-    history = history_of(panel, priors=vague_priors())
-    samples = sampler.sample(priors.extended, history, seed, MAX_DRAWS, silent)
+    samples = sampler.sample(_anchored, history_of(panel), seed, MAX_DRAWS, silent)
     sites = np.array([samples.sites[name] for name in VAGUE])
     return CountryEstimate(mean_level(panel), sites.mean(1).tolist(), sites.var(1).tolist())
+
+
+def _anchored(typical: priors.Typical, covariates: int) -> tuple[Dynamics, priors.InitialField]:
+    """The extended model, with neighbours as sparse data have them."""
+    dynamics, start = priors.extended(typical, covariates)
+    return dynamics._replace(anchoring=1.0), start
 
 
 def pool(countries: Sequence[CountryEstimate], source: str) -> LearnedPriors:

@@ -74,7 +74,7 @@ class ModelOptions(Section):
     )
     priors: Annotated[LearnedPriors, BeforeValidator(_priors)] | None = option(
         None,
-        "Priors on the dynamics, in place of those learned across Africa.",
+        "Priors on the dynamics, in place of the vague ones or those learned across Africa.",
         flag=Flag(MODEL, "FILE"),
     )
     max_draws: Annotated[int, *whole_number(1000, 1_000_000)] = option(

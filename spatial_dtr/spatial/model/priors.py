@@ -110,7 +110,7 @@ def extended_for_sparse_data(typical: Typical, covariates: int) -> tuple[Dynamic
     spillover, *held = (jnp.asarray(typical.learned[n][0]) for n in ("spillover_logit", *_SPATIAL))
     own, neighbours = _split(_learned(typical, "persistence_logit"), spillover)
     common = _common(typical, covariates, own, neighbours, held)
-    dynamics = common._replace(memory=1 - own - neighbours)
+    dynamics = common._replace(memory=1 - own - neighbours, anchoring=1.0)
     slopes = normal("start_slopes", 0.0, 0.3, covariates)
     return dynamics, _initial_field(typical)._replace(covariates=slopes)
 
@@ -161,7 +161,6 @@ def _common(
         shift_covariates=shift * modifiers,
         shift_carry=carry,
         shift_delay=delay,
-        anchoring=1.0,
         year_noise=jnp.exp(_learned(typical, "log_year_noise")),
         zone_noise=jnp.exp(spatial[1]),
         **_momentum(typical),

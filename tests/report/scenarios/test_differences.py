@@ -13,7 +13,8 @@ def said(pairs, language="en"):
 
 def test_every_key_that_a_scenario_can_change_has_a_label():
     unlabelled = {key for key, about in OPTIONS.items() if not about.label}
-    assert unlabelled == {*SHARED_KEYS, "net_types", "climate"}  # those two are worded by entry
+    worded_by_entry, shown_in_settings = {"net_types", "climate"}, {"province_column"}
+    assert unlabelled == {*SHARED_KEYS, *worded_by_entry} - shown_in_settings
 
 
 @pytest.mark.parametrize(

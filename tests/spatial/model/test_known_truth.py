@@ -137,7 +137,7 @@ def test_backtest_follows_the_protocol_and_never_sees_the_outcomes(small_country
     )
     later = panel["year"] > 2022
     changed = panel.assign(
-        prevalence=panel["prevalence"].mask(later, 0.5),
+        prevalence=panel["prevalence"].mask(later, panel["prevalence"] / 2),
         temperature=panel["temperature"] + 9 * later,
     )
     again = spatial_dtr.backtest(changed, zones).table

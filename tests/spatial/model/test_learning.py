@@ -30,11 +30,11 @@ def test_other_priors_are_read_beside_the_study_and_reach_the_fit(
 ):
     zones, panel = small_country
     panel.to_csv(tmp_path / "panel.csv", index=False)
-    vague_priors().save(tmp_path / "priors.json")
+    shipped_priors().save(tmp_path / "priors.json")
     (tmp_path / "study.toml").write_text('panel = "panel.csv"\npriors = "priors.json"\n')
     arguments = spatial_dtr.read_study(tmp_path / "study.toml") | {"zones": zones}
     fit = spatial_dtr.Planner(**arguments).fit
-    assert (fit.priors, small_plan.fit.priors) == (vague_priors(), shipped_priors())
+    assert (fit.priors, small_plan.fit.priors) == (shipped_priors(), vague_priors())
     assert fit.dynamics.own.mean() != pytest.approx(small_plan.fit.dynamics.own.mean(), abs=1e-3)
     with pytest.raises(spatial_dtr.InputError, match="other learned priors"):
         spatial_dtr.plan(**arguments, fit=small_plan.fit)

@@ -33,7 +33,7 @@ def test_districts_are_estimated_better_than_by_copying_the_surveys_down(data, f
     truth = data.truth.loc[copied.index, ids].to_numpy()
     ours = expit(fit.logit[data.truth.index.get_indexer(copied.index)])
     assert np.abs(ours - truth).mean() < 0.75 * np.abs(copied.to_numpy() - truth).mean()
-    assert fit.mixing.shortfall <= 1
+    assert fit.mixing.shortfall <= 1 and "African countries" in fit.learned_from
 
 
 def test_a_drift_in_reporting_is_not_taken_for_a_change_in_malaria(data, fit):
