@@ -5,6 +5,7 @@ import numpy as np
 from scipy.special import logit
 
 from spatial_dtr.core.errors import InputError
+from spatial_dtr.spatial.model.dynamics import Dynamics
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.panel import Panel
 
@@ -38,7 +39,7 @@ def endemic_zones(panel: Panel) -> np.ndarray:
     return shown | (~has_own & (in_area | (zeros < LEAST_ZEROS)))
 
 
-def with_free_zones(latest: Latest, endemic: np.ndarray) -> Latest:
+def with_free_zones(dynamics: Dynamics, latest: Latest, endemic: np.ndarray) -> Latest:
     """`latest` of the `endemic` zones, widened to all. The others move as the country does."""
 
     def widened(values: np.ndarray) -> np.ndarray:
@@ -50,7 +51,10 @@ def with_free_zones(latest: Latest, endemic: np.ndarray) -> Latest:
         return latest
     wide = jax.tree.map(widened, latest)
     lowered = np.where(endemic, 0, FREE_LOGIT - wide.state.logit)
-    state = wide.state._replace(base=wide.state.base + lowered)
+    # The first level is lowered too, so far that nothing draws the zone back up.
+    reversion = np.asarray((1 - dynamics.own - dynamics.neighbours) / dynamics.memory)
+    first_level = wide.state.first_level + lowered * np.float32(reversion[:, None])
+    state = wide.state._replace(base=wide.state.base + lowered, first_level=first_level)
     flags = np.broadcast_to(np.float32(endemic), state.base.shape)
     return wide._replace(state=state, trend_weight=wide.trend_weight * flags, endemic=flags)
 

@@ -103,7 +103,7 @@ def fit_model(
     assert fit.logit_sd is not None
     return replace(
         fit,
-        latest=with_free_zones(latest, endemic),
+        latest=with_free_zones(fit.dynamics, latest, endemic),
         logit=among_all(fit.logit, endemic, FREE_LOGIT),
         logit_sd=among_all(fit.logit_sd, endemic, 0.0),
         shocks=among_all(fit.shocks, endemic, fit.shocks.mean(axis=1, keepdims=True)),

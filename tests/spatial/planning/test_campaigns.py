@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -217,7 +218,11 @@ def test_more_money_or_one_more_type_is_never_worse(planner, money, keys):
     gaps = np.array([[plan.funding.order.gap or 0 for plan in row] for row in plans])
     gain = mean_prevalence(planner.plan(budget={"money": 0})) - values
     assert (np.diff(values, axis=1) < 0).all()
-    assert (np.diff(values, axis=0) <= (gaps * gain)[1:] + 1e-6).all()
+    # A type that goes unused may leave two plans as good as equal, and futures tell them apart
+    # only to within the standard error of their difference.
+    judged = [[plan._outcome[2].evaluation for plan in row] for row in plans]
+    errors = [[a.gain_over(b).se for a, b in zip(*rows, strict=True)] for rows in pairwise(judged)]
+    assert (np.diff(values, axis=0) <= (gaps * gain)[1:] + 3 * np.array(errors) + 1e-9).all()
 
 
 def test_baselines_have_the_same_money_limits_and_types(planner, money):
