@@ -41,12 +41,14 @@ class NetEffect:
         by_zone: [zones] its posterior mean.
         posterior: Draws of the share by which three years of it lower a typical prevalence.
         prior: The same share at evenly spaced quantiles of the prior; None for the paper model.
+        own_share: Of the prior's variance, on the logit scale, how much the data removed.
     """
 
     next_year: Estimate
     by_zone: np.ndarray
     posterior: np.ndarray
     prior: np.ndarray | None
+    own_share: float = 0.0
 
     @property
     def share_harmful(self) -> float:
@@ -55,7 +57,7 @@ class NetEffect:
     @property
     def data_said_little(self) -> bool:
         """Whether the posterior is about as wide as the prior, and in about the same place."""
-        if self.prior is None:
+        if self.prior is None or self.own_share > 1 - UNINFORMED_WIDTH**2:
             return False
         prior, posterior = Estimate.of(self.prior), Estimate.of(self.posterior)
         width = prior.high - prior.low
@@ -82,4 +84,5 @@ def net_effect(panel: Panel, fit: Fit) -> NetEffect:
     if fit.model == "extended":
         spread = stats.t(EVIDENCE_DEGREES_OF_FREEDOM, *fit.evidence.in_logits(typical))
         prior = reduction(-np.abs(spread.ppf((np.arange(1000) + 0.5) / 1000)))
-    return NetEffect(Estimate.of(next_year), by_zone, reduction(last_year), prior)
+    own_share = fit.own_share["net_effect"] if fit.own_share else 0.0
+    return NetEffect(Estimate.of(next_year), by_zone, reduction(last_year), prior, own_share)
