@@ -42,7 +42,9 @@ def accuracy(zones, seeds):
             "error": (surveyed["prevalence"] - surveyed["truth"]).abs().mean(),
             "error of copying": (copied - surveyed["truth"]).abs().mean(),
         }
-        print(seed, {name: round(value, 3) for name, value in rows[seed].items()}, flush=True)
+        print(
+            seed, {name: round(float(value), 3) for name, value in rows[seed].items()}, flush=True
+        )
     return pd.DataFrame(rows).T.agg(["mean", "sem"])
 
 

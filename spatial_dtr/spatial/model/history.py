@@ -22,8 +22,8 @@ from spatial_dtr.spatial.panel.rows import interpolate
 LEAST_YEARS = 3  # that momentum needs. A shorter history gets unobserved years in front.
 # No report is finer than a sample of this many people. That counts only below `RARE`.
 RESOLUTION, RARE = 100_000, 0.001
-# Zones' shares of an area are known only roughly. So its logit has this error in each year, and
-# as much again that lasts.
+# Zones' shares of an area are known only roughly, so no report of its logit has a smaller error.
+# One that claims to have has as much again that lasts.
 AREA_ERROR = 0.1
 INNER_WEIGHT = 4.0  # of a link within such an area, against one across its border: an assumption
 # The share of all cases that the counts are taken to hold, without and with care seeking known.
@@ -133,7 +133,8 @@ def zone_variance(panel: Panel) -> np.ndarray:
 def survey_variance(surveys: Surveys) -> np.ndarray:
     """[surveys] the known error of each area's reported logit."""
     of_several = (surveys.shares > 0).sum(axis=1)[surveys.area] > 1
-    return surveys.error_variance + _rarity_variance(surveys.logit) + AREA_ERROR**2 * of_several
+    known = surveys.error_variance + _rarity_variance(surveys.logit)
+    return np.maximum(known, AREA_ERROR**2 * of_several)
 
 
 def _rarity_variance(logits: np.ndarray) -> np.ndarray:
@@ -188,7 +189,8 @@ def _area_reports(panel: Panel, added: int) -> AreaReports | None:
         return None
     shares, variance = surveys.shares.toarray(), survey_variance(surveys)
     year = surveys.year - panel.years[0] + added
-    lasting = AREA_ERROR**2 * ((shares > 0).sum(axis=1) > 1)
+    is_raised = (variance == AREA_ERROR**2) & (surveys.error_variance < variance)
+    lasting = AREA_ERROR**2 * (np.bincount(surveys.area, is_raised, len(shares)) > 0)
     return AreaReports(shares, lasting, surveys.area, year, surveys.logit, variance)
 
 

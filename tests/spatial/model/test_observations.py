@@ -35,7 +35,7 @@ def tables():
     surveys = pd.DataFrame(
         {"area": list("NSNS"), "year": [2022, 2022, 2025, 2025], "positive": [80, 30, 60, 45]}
     )
-    return table, zones, surveys.assign(tested=200)
+    return table, zones, surveys.assign(tested=200, design_effect=[2, 0.1, 2, 2])
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +57,11 @@ def test_a_survey_observes_the_mean_prevalence_of_its_people(tables, history):
         for area, year in zip(surveys["area"], surveys["year"], strict=True)
     ]
     yes, no = surveys["positive"] + 0.5, 200 - surveys["positive"] + 0.5
-    same_area = np.equal.outer(*[surveys["area"].to_numpy(str)] * 2)
-    covariance = (
-        np.diag(2 * (1 / yes + 1 / no) + 0.1**2 + AREA_ERROR**2) + AREA_ERROR**2 * same_area
-    )
+    known = (surveys["design_effect"] * (1 / yes + 1 / no)).to_numpy()
+    assert (known < AREA_ERROR**2).tolist() == [False, True, False, False]
+    in_south = (surveys["area"] == "S").to_numpy()
+    covariance = np.diag(np.maximum(known, AREA_ERROR**2) + 0.1**2)
+    covariance += AREA_ERROR**2 * np.outer(in_south, in_south)
     expected = stats.multivariate_normal(logit(means), covariance).logpdf(np.log(yes / no))
     ours = observations.of_areas(0.1, history.areas, truth)
     assert float(ours) - 2 * np.log(2 * np.pi) == pytest.approx(expected)
