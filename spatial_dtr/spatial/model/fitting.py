@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spatial_dtr.core.compute import with_serial_blas
-from spatial_dtr.core.errors import InputError
+from spatial_dtr.core.errors import ConvergenceError, InputError
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.spatial.model import net_terms, own_share
 from spatial_dtr.spatial.model.damping import damped
@@ -22,13 +23,15 @@ from spatial_dtr.spatial.model.history import (
     is_sparse,
     mean_level,
 )
-from spatial_dtr.spatial.model.learned import LearnedPriors, default_priors
+from spatial_dtr.spatial.model.learned import LearnedPriors, shipped_priors, vague_priors
 from spatial_dtr.spatial.model.options import MAX_DRAWS, Model
 from spatial_dtr.spatial.model.priors import MODELS, Prior, extended_for_sparse_data
 from spatial_dtr.spatial.panel import Panel
 
 if TYPE_CHECKING:
     from spatial_dtr.spatial.model.sampling.sampler import Samples
+
+VAGUE_SHARE = 3  # one in so many of the draws allowed are tried under vague priors
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,15 @@ class _Run:
         history = history_of(panel, self.evidence, self.priors, prior is extended_for_sparse_data)
         return history, sampler.sample(prior, history, self.seed, self.max_draws, self.progress)
 
-    def sample_extended(self, panel: Panel) -> tuple[History, Samples]:
-        return self.sample(
-            panel, extended_for_sparse_data if is_sparse(panel) else MODELS["extended"]
-        )
+    def sample_extended(self, panel: Panel) -> tuple[History, Samples, LearnedPriors]:
+        """Also the priors used. If vague ones leave the dynamics unsettled, learned ones follow."""
+        if self.priors is None and not is_sparse(panel):
+            first = replace(self, priors=vague_priors(), max_draws=self.max_draws // VAGUE_SHARE)
+            with suppress(ConvergenceError):
+                return first.sample_extended(panel)
+        prior = extended_for_sparse_data if is_sparse(panel) else MODELS["extended"]
+        priors = self.priors or shipped_priors()
+        return *replace(self, priors=priors).sample(panel, prior), priors
 
 
 @with_serial_blas
@@ -86,7 +94,7 @@ def fit_model(
         unread = panel.is_indirect or bool(panel.interventions) or net_terms.has_modelled(panel)
         return replace(fit, has_unread=unread)
 
-    history, samples = run.sample_extended(fitted)
+    history, samples, priors = run.sample_extended(fitted)
     fit = _plain_fit(panel, model, evidence, history, samples)
     shares = {
         "prevalence": own_share.of_prevalence(fit.logit[-1], samples.error_sd[-1]),
@@ -94,7 +102,7 @@ def fit_model(
         "dynamics": own_share.of_dynamics(samples.sites),
         "net_effect": own_share.of_net_effect(samples.sites, history.typical),
     }
-    fit = replace(fit, priors=priors or default_priors(is_sparse(fitted)), own_share=shares)
+    fit = replace(fit, priors=priors, own_share=shares)
     if net_terms.has_modelled(fitted):
         fit = _with_measured_effect(fit, fitted, history, run)
     rng = np.random.default_rng([seed, 2])
@@ -154,7 +162,7 @@ def _with_measured_effect(fit: Fit, panel: Panel, history: History, run: _Run) -
     if (measured := net_terms.without_modelled(panel)) is None:
         donor = net_terms.prior_draws(history, fit.draws, run.seed)
     else:
-        other, samples = run.sample_extended(measured)
+        other, samples, _ = run.sample_extended(measured)
         donor = samples.draws.parameters.dynamics
         share = own_share.of_net_effect(samples.sites, other.typical)
         mixing = max(mixing, samples.mixing, key=lambda each: each.shortfall)

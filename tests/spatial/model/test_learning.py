@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import spatial_dtr
+from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.model.learned import REFERENCE, VAGUE, shipped_priors, vague_priors
 from spatial_dtr.spatial.model.learning import CountryEstimate, pool
+from spatial_dtr.spatial.model.sampling import sampler
 
 
 def test_pooling_recovers_a_known_mean_slope_and_spread_from_shrunken_estimates():
@@ -47,3 +49,17 @@ def test_a_damaged_file_of_priors_is_refused(tmp_path, terms):
     (tmp_path / "priors.json").write_text(json.dumps({"source": "", "terms": terms}))
     with pytest.raises(spatial_dtr.InputError, match=r"priors\.json is not a file of learned"):
         spatial_dtr.load_priors(tmp_path / "priors.json")
+
+
+def test_learned_priors_follow_when_vague_ones_do_not_mix(small_plan, monkeypatch):
+    sample, asked = sampler.sample, []
+
+    def only_the_second_mixes(prior, history, seed, max_draws, progress):
+        asked.append((history.typical.learned == VAGUE, max_draws))
+        if len(asked) == 1:
+            raise spatial_dtr.ConvergenceError("The chains have not mixed.")
+        return sample(prior, history, seed, max_draws, progress)
+
+    monkeypatch.setattr(sampler, "sample", only_the_second_mixes)
+    fit = fit_model(small_plan.panel, max_draws=9000)
+    assert asked == [(True, 3000), (False, 9000)] and fit.priors == shipped_priors()
