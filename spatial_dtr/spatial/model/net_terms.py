@@ -95,11 +95,15 @@ def with_uncertain_coverage(
     state, area = latest.state, panel.coverage_area + 1
     known = panel.coverage[:, -1]
     gap = rng.standard_normal(state.base.shape) * COVERAGE_SPREAD * np.sqrt(known * (1 - known))
-    gap = gap.clip(-known, 1 - known)
     people = np.ones(len(area)) if panel.population is None else panel.population + 1e-9
     totals = np.array([np.bincount(area, each * people) for each in gap])
     gap = (gap - totals[:, area] / np.bincount(area, people)[area]) * (area > 0)
+    # An area's gaps shrink together until every use is a share, which keeps its mean.
+    room = np.where(gap > 0, 1 - known, known) / np.maximum(np.abs(gap), 1e-30)
+    kept = np.ones((area.max() + 1, len(gap)))
+    np.minimum.at(kept, area, room.T)
+    gap *= kept[area].T
     moved = np.float32(np.asarray(dynamics.shift)[:, None] * gap)
-    coverage = np.asarray(state.coverage + gap, np.float32).clip(0, 1)
+    coverage = np.asarray(state.coverage + gap, np.float32)
     state = state._replace(base=state.base - moved, shift=state.shift + moved, coverage=coverage)
     return latest._replace(state=state)

@@ -66,7 +66,7 @@ def test_harmful_nets_are_warned_of_before_the_decision_and_on_the_map(small_pla
 
 
 def test_a_posterior_like_the_prior_is_pointed_out(small_plan, report):
-    effect = replace(small_plan.net_effect, posterior=small_plan.net_effect.prior)
+    effect = replace(small_plan.net_effect, posterior=small_plan.net_effect.prior, own_share=0.0)
     assert "The data said little" in report(small_plan, net_effect=effect)
 
 

@@ -85,6 +85,7 @@ def test_coverage_known_by_area_widens_forecasts_and_moves_nothing_else(small_pl
     gap = latest.state.coverage - fit.latest.state.coverage
     np.testing.assert_allclose(latest.state.logit, fit.latest.state.logit, atol=1e-6)
     np.testing.assert_allclose(np.average(gap[:, :10], 1, panel.population[:10]), 0, atol=1e-6)
+    assert (np.abs(latest.state.coverage - 0.5) <= 0.5 + 1e-6).all()
     assert not gap[:, 30:].any() and 0.1 < gap[:, :30].std() < 0.17
     before, after = (calm_logit(panel, fit, panel.coverage[:, -1], each) for each in (None, latest))
     assert after[-1, :, :30].var(axis=0).mean() > before[-1, :, :30].var(axis=0).mean()
