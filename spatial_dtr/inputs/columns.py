@@ -13,8 +13,10 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs.lookup import refuse, require_column, short_source
+from spatial_dtr.inputs.lookup import refuse, require_column, short_source, source
 from spatial_dtr.inputs.numerals import MISSING, parse_column
+from spatial_dtr.inputs.shares import share_unit
+from spatial_dtr.inputs.units import PERCENT, PROPORTION, Unit, split_unit
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 # No result describes fewer patients than this, so that none can be picked out.
@@ -32,7 +34,7 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?")
 _YEAR_LAST = re.compile(r"(?:\w{1,9}[-/., ]+){2}(\d{4})(?: \d\d?:.*)?")
 _TWO_YEARS = re.compile(r"(\d{4}) ?[-/\N{EN DASH}] ?(\d\d|\d{4})")
 _NUMERAL = r"(?!\d+\.\d\d?\.\d+$)[-+]?[\d.,% ]+|[-+]?inf"  # 31.1.2020 is a date
-_LOW_PERCENT = 5
+_ROUNDING = 1 + 1e-9
 TRUE = "true", "t", "yes", "y", "oui", "vrai", "1", "1.0"
 FALSE = "false", "f", "no", "n", "non", "faux", "0", "0.0"
 
@@ -63,52 +65,49 @@ def proportions(
     groups: Sequence[np.ndarray] = (),
     excess: float = 0,
     batches: np.ndarray | None = None,
+    unit: Unit | None = None,
+    measure: str = "",
 ) -> np.ndarray:
     """Values from 0 to 1, written as proportions or as percentages; the latter adds a note.
 
-    In a column of percentages, 0.4 may be 0.4% or a stray proportion. It is taken as 0.4% if the
-    header has a % sign, or if each of its `groups` (labels [rows], such as zone and year) has
-    another low percentage, or if it is in a batch of percentages: `batches` [rows] labels the rows
-    that were published together. Values up to 1 + `excess` are held at 1, with a note.
+    A declared unit is believed: a cell's own % sign, or else `unit`, or else the header's.
+    Without one, the values must make it plain, as `share_unit` explains for `groups` and
+    `batches`. Values up to 1 + `excess` are held at 1, with a note. A refusal offers the flag
+    `--unit` for `measure`, if that is given.
     """
     column = require_column(table, name)
     values, percent = parse_column(table, column, whole=False)
-    if excess:
-        values = _held_at_whole(table, column, values, percent, 1 + excess, notes)
+    unit = unit or split_unit(str(column))[1]
+    if unit and unit.kind != "share":
+        raise InputError(
+            f"{source(table)}: {column} is declared as {unit.name}, so it is not a share of people."
+        )
     problem = ", outside 0 to 1 (or 0% to 100%). Correct it, or leave it empty if it is not known."
-    refuse(table, column, (values < 0) | (values > 100), problem)
+    most = (1 + excess) / np.where(percent, PERCENT.factor, (unit or PERCENT).factor)
+    refuse(table, column, (values < 0) | (values > most * _ROUNDING), problem)
     bare = np.where(percent, np.nan, values)
-    if _batches_in_percent(bare, batches) or _in_percent(table, column, bare, groups):
+    if unit is None:
+        unit = share_unit(table, column, bare, groups, excess, batches, measure)
+    if (bare > 0).any():
+        _note_unit(table, column, unit, bool(percent.any()), notes)
+    shares = values / np.where(percent, 100, 1 / unit.factor)
+    return _held_at_whole(table, column, shares, notes)
+
+
+def _note_unit(table: pd.DataFrame, column: str, unit: Unit, signs: bool, notes: list[str]) -> None:
+    where = {"source": short_source(table), "column": column}
+    if unit == PERCENT:
+        notes.append(phrase("{source}: {column} was read as percentages.", **where))
+    elif unit == PROPORTION and signs:
         notes.append(
-            phrase(
-                "{source}: {column} was read as percentages.",
-                source=short_source(table),
-                column=column,
-            )
+            phrase("{source}: {column} was read as proportions where it has no % sign.", **where)
         )
-        return values / 100
-    if percent.any() and (bare > 0).any():
-        notes.append(
-            phrase(
-                "{source}: {column} was read as proportions where it has no % sign.",
-                source=short_source(table),
-                column=column,
-            )
-        )
-    return np.where(percent, values / 100, values)
 
 
 def _held_at_whole(
-    table: pd.DataFrame,
-    column: str,
-    values: np.ndarray,
-    percent: np.ndarray,
-    most: float,
-    notes: list[str],
+    table: pd.DataFrame, column: str, shares: np.ndarray, notes: list[str]
 ) -> np.ndarray:
-    bare = values[~percent & (values > 0)]
-    whole = np.where(percent | (2 * np.sum(bare > most) > bare.size), 100, 1)
-    over = (values > whole) & (values <= whole * most)
+    over = shares > _ROUNDING
     if over.any():
         notes.append(
             phrase(
@@ -120,44 +119,7 @@ def _held_at_whole(
                 total=over.size,
             )
         )
-    return np.where(over, whole, values)
-
-
-def _batches_in_percent(bare: np.ndarray, batches: np.ndarray | None) -> bool:
-    """Whether each batch's values up to 1 are outnumbered by larger ones, or lead up to them."""
-    if batches is None or not (bare > 1).any():
-        return False
-    kinds = {"small": (bare > 0) & (bare <= 1), "large": bare > 1}
-    kinds["low"] = kinds["large"] & (bare <= _LOW_PERCENT)
-    small, large, low = pd.DataFrame(kinds).groupby(batches).sum().to_numpy().T
-    return bool(np.all((small == 0) | (large > small) | ((low > 0) & (large > 1))))
-
-
-def _in_percent(
-    table: pd.DataFrame, column: str, bare: np.ndarray, groups: Sequence[np.ndarray]
-) -> bool:
-    large, small = bare > 1, (bare > 0) & (bare <= 1)
-    if "%" in str(column):
-        problem = ": the header says percent, but no value is above 1. Remove its % sign if these "
-        problem += "are proportions, or else add one to each value."
-        refuse(table, column, small & ~large.any(), problem)
-        return bool(large.any())
-    remedy = (
-        "so the column may mix percentages and proportions. Use proportions from 0 to 1 "
-        f"throughout or, if all are percentages, name the column '{column} (%)'."
-    )
-    if large.sum() <= small.sum():
-        refuse(table, column, large, f", above 1 where most values are not, {remedy}")
-        return False
-    stray = small & ~_beside_low_percentages(bare, groups)
-    refuse(table, column, stray, f" where most values are above 1, {remedy}")
-    return True
-
-
-def _beside_low_percentages(values: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
-    low = (values > 1) & (values <= _LOW_PERCENT)
-    beside = [pd.Series(labels).isin(labels[low]).to_numpy() for labels in groups]
-    return np.all(beside, axis=0) if beside else np.zeros(len(values), bool)
+    return np.minimum(shares, 1)
 
 
 def booleans(table: pd.DataFrame, name: str, ticks: Sequence[str] = ()) -> np.ndarray:

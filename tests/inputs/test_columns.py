@@ -66,6 +66,7 @@ def test_doubtful_numbers_are_refused(cells, message):
         ("x", ["45%", "0.5%"], [0.45, 0.005], False),
         ("x", ["45%", "0.5"], [0.45, 0.5], True),
         ("X (%)", [0.2, 0.5, 45], [0.002, 0.005, 0.45], True),
+        ("X (%)", [0.2, 0.5], [0.002, 0.005], True),
     ],
 )
 def test_proportions_and_percentages(header, cells, expected, noted):
@@ -81,7 +82,8 @@ def test_proportions_and_percentages(header, cells, expected, noted):
         ("x", [20, 0.3, 45], "row 1: .* mix percentages and proportions"),
         ("x", [0.2, -0.1], "row 1: .* outside 0 to 1"),
         ("x", [20, 145], "row 1: .* outside 0 to 1"),
-        ("x %", [0.2, 0.3], "the header says percent"),
+        ("x", [1.04, 0.97, 1.1], "row 0: x is '1.04', .* cannot be told"),
+        ("x", [1.04, 1.02, 1.1], "row 0: x is '1.04', .* cannot be told"),
     ],
 )
 def test_doubtful_proportions_are_refused(header, cells, message):
@@ -94,6 +96,15 @@ def test_a_small_percentage_is_believed_only_beside_low_ones():
     assert columns.proportions(table, "x", [], [np.array([0, 0, 1, 1])])[0] == 0.008
     with pytest.raises(InputError, match="row 0"):
         columns.proportions(table, "x", [], [np.array([0, 1, 0, 1])])
+
+
+def test_a_zone_of_low_percentages_may_dip_under_one_but_a_whole_year_may_not():
+    groups = [np.repeat([0, 1], 3), np.tile([0, 1, 2], 2)]
+    values = columns.proportions(frame([38, 31, 22, 4.7, 0.9, 3.5]), "x", [], groups)
+    assert_allclose(values[3:], [0.047, 0.009, 0.035])
+    for cells in ([38, 0.31, 22, 4.7, 0.04, 3.5], [38, 31, 22, 4.7, 0.35, 40]):
+        with pytest.raises(InputError, match="--unit prevalence=percent"):
+            columns.proportions(frame(cells), "x", [], groups, measure="prevalence")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,90 @@
+"""The known labels of measures, headers and units. They are data, in labels.toml."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.resources import files
+from itertools import product
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from spatial_dtr.inputs.names import loose_key, loose_words
+
+# The name of a row that sums up others. It applies to `words`.
+TOTAL = re.compile(r"(grand |sub |sous )?totale?s?( .*)?|national( .*)?|all|ensemble|country|pays")
+
+
+class Meaning(NamedTuple):
+    """What a known label stands for. `measure` is "" for something that is no measure of ours."""
+
+    measure: str
+    description: str
+    under_five: bool = False
+
+
+def meaning_of(label: str) -> Meaning | None:
+    """What the whole of `label` is known to mean, or None."""
+    return _meanings().get(loose_key(label))
+
+
+def description_of(measure: str) -> str:
+    """What one of our measures is, in a few words."""
+    return known()["measures"][measure]["is"]
+
+
+def kind_of(measure: str) -> str:
+    """Whether the measure is a "share" or a "count". A covariate is neither, and gives ""."""
+    return known()["measures"].get(measure, {}).get("kind", "")
+
+
+def headers(table: pd.DataFrame, kind: str) -> list[str]:
+    """The table's columns that have a usual header for `kind`, such as "year", best first."""
+    ranks = _header_ranks(kind)
+    found = [name for name in table.columns if loose_key(str(name)) in ranks]
+    return sorted(found, key=lambda name: ranks[loose_key(str(name))])
+
+
+def is_header(text: str, kind: str) -> bool:
+    """Whether `text` is a usual header for `kind`."""
+    return loose_key(text) in _header_ranks(kind)
+
+
+def words(text: str) -> str:
+    """The letters and digits of `text`, as lower-case words one space apart, for patterns."""
+    return " ".join(re.findall(r"[^\W_]+", loose_words(text)))
+
+
+@cache
+def known() -> dict[str, Any]:
+    """The content of labels.toml."""
+    return tomllib.loads(files(__package__).joinpath("labels.toml").read_text("utf-8"))
+
+
+def keys_of(patterns: Iterable[str]) -> Iterator[str]:
+    """The loose key of every label that the `patterns` of labels.toml stand for."""
+    for pattern in patterns:
+        pieces = re.split(r"\{(\w+)\}", pattern)
+        choices = [known()["words"][each] if n % 2 else [each] for n, each in enumerate(pieces)]
+        yield from (loose_key("".join(chosen)) for chosen in product(*choices))
+
+
+@cache
+def _meanings() -> dict[str, Meaning]:
+    meanings = {
+        key: Meaning("", description)
+        for description, patterns in known()["others"].items()
+        for key in keys_of(patterns)
+    }
+    for name, measure in known()["measures"].items():
+        for entry in ("labels", "under_five"):
+            meaning = Meaning(name, measure["is"], entry == "under_five")
+            meanings |= dict.fromkeys(keys_of(measure.get(entry, ())), meaning)
+    return meanings
+
+
+@cache
+def _header_ranks(kind: str) -> dict[str, int]:
+    keys = dict.fromkeys(keys_of(known()["headers"][kind]))
+    return {key: rank for rank, key in enumerate(keys)}
