@@ -14,11 +14,33 @@ class Finding:
     items: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What was read as what: the `label` in `file` gave `measure`, in `unit`.
+
+    `kept` and `left_out` count the file's rows, or a raster's layers.
+    """
+
+    file: str
+    measure: str
+    label: str
+    unit: str
+    kept: int
+    left_out: int
+
+
 @dataclass
 class Log:
-    """Collects the findings of one run."""
+    """Collects the findings and readings of one run."""
 
     findings: list[Finding] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+
+    def read(
+        self, *, file: str, measure: str, label: str, unit: str, kept: int, left_out: int
+    ) -> None:
+        """Record what a file gave."""
+        self.readings.append(Reading(file, measure, label, unit, int(kept), int(left_out)))
 
     def add(self, kind: str, source: str, subject: object = "") -> None:
         """Record a finding that has no items."""
