@@ -25,6 +25,7 @@ _HOMES = {
     "ScanOptions": "ddrowl.imaging.features",
     "SpatialDtrError": "core.errors",
     "UnmatchedNamesError": "inputs.publishers.aliases",
+    "WriteError": "core.errors",
     "backtest": "spatial.model.backtesting.run",
     "compare_scenarios": "spatial.planning.scenarios.compare",
     "demo_data": "examples.malaria",

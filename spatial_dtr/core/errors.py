@@ -27,6 +27,10 @@ class ConvergenceError(SpatialDtrError, RuntimeError):
     """A sampler or a solver did not reach an answer that can be trusted."""
 
 
+class WriteError(SpatialDtrError, OSError):
+    """A result cannot be written: the disk is full, or a file is in use or protected."""
+
+
 class MissingExtraError(SpatialDtrError, ImportError):
     """The work needs packages that are installed only on request."""
 

@@ -57,7 +57,7 @@ class Policy(ABC):
     def save(self, path: PathLike) -> None:
         """Write to a .json file, or to policy.json in a folder."""
         with result_file(policy_file(path)) as staged:
-            write_json(staged, {"kind": self.kind, **self.to_data()})
+            write_json(staged, {"kind": self.kind, **self.to_data()}, checksum=True)
 
 
 def load_policy(path: PathLike) -> Policy:

@@ -107,7 +107,7 @@ def test_saving_keeps_every_decision(case, tmp_path, name):
 def test_a_file_from_elsewhere_is_refused(case, tmp_path, change, cause):
     case[0].save(tmp_path)
     file = tmp_path / "policy.json"
-    file.write_text(json.dumps(json.loads(file.read_bytes()) | change))
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | change | {"checksum": None}))
     with pytest.raises(spatial_dtr.InputError, match=cause):
         spatial_dtr.load_policy(tmp_path)
 

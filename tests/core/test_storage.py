@@ -44,7 +44,7 @@ def test_an_interruption_at_any_move_restores_the_earlier_result(
 
     def interrupted(source, target):
         rename(source, target)
-        if next(moves) == failing_move:
+        if source != target and next(moves) == failing_move:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Path, "rename", interrupted)
@@ -85,9 +85,10 @@ from spatial_dtr.core.storage import result_folder
 rename, moves = Path.rename, []
 
 def dying(source, target):
-    if len(moves) == int(sys.argv[2]):
+    if source != target and len(moves) == int(sys.argv[2]):
         os._exit(9)
-    moves.append(rename(source, target))
+    if source != target:
+        moves.append(rename(source, target))
 
 Path.rename = dying
 with result_folder(sys.argv[1], "plan", {}) as staged:

@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -47,18 +48,23 @@ def write_picture(drawing: Choropleth, path: Path) -> None:
             f"The table has {len(drawing.frames)} years, and a picture holds {MOST_PANELS}. "
             "Choose one with --year, or write an .html file."
         )
-    suffix = path.suffix.lower()
+    # Made in memory, because the PDF writer does not report a full disk as an OSError.
+    suffix, data = path.suffix.lower(), BytesIO()
     with matplotlib.style.context(["default", STYLE]):
-        _figure(drawing).savefig(path, dpi=DOTS_PER_INCH, metadata=_UNDATED.get(suffix))
+        _figure(drawing).savefig(
+            data, format=suffix[1:], dpi=DOTS_PER_INCH, metadata=_UNDATED.get(suffix)
+        )
     if suffix == ".png":
-        _shrink_png(path, drawing.scale)
-    if suffix == ".svg":
-        path.write_bytes(_SVG_POINT.sub(rb"\1\2 \3", path.read_bytes()))
+        _write_small_png(data, drawing.scale, path)
+    elif suffix == ".svg":
+        path.write_bytes(_SVG_POINT.sub(rb"\1\2 \3", data.getvalue()))
+    else:
+        path.write_bytes(data.getvalue())
 
 
-def _shrink_png(path: Path, scale: Scale) -> None:
-    """Save the picture again with a palette that keeps the scale's colours: a third the size."""
-    with Image.open(path) as image:
+def _write_small_png(data: BytesIO, scale: Scale, path: Path) -> None:
+    """Save the picture with a palette that keeps the scale's colours: a third the size."""
+    with Image.open(data) as image:
         exact = image.convert("RGB")
     ramp = ramp_colours(scale.colours, np.linspace(0, 1, 129)) if scale.ramp else scale.colours
     kept = [ImageColor.getrgb(colour) for colour in ("white", NO_DATA_COLOUR, *ramp)]

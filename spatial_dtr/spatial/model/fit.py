@@ -1,6 +1,5 @@
 """A fitted model, and its file: NetCDF that ArviZ opens."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,10 @@ from spatial_dtr.core.compute import Array
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.mixing import Mixing
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.core.storage import FORMAT_VERSION, PathLike, require_version, result_file
+from spatial_dtr.core.storage import PathLike
 from spatial_dtr.spatial.model.dynamics import Dynamics, State
 from spatial_dtr.spatial.model.evidence import NetEvidence
+from spatial_dtr.spatial.model.fit_files import read_groups, refusing_damage, write_groups
 from spatial_dtr.spatial.model.learned import LearnedPriors, priors_from, shipped_priors
 from spatial_dtr.spatial.model.likelihood import Latest
 from spatial_dtr.spatial.model.observations import Reporting
@@ -184,9 +184,6 @@ class Fit:
         if self.logit_sd is not None:
             fitted["logit_sd"] = ("year", "zone"), self.logit_sd
         groups = {
-            "/": xr.Dataset(
-                attrs={"format_version": FORMAT_VERSION, "settings": json.dumps(settings)}
-            ),
             "posterior": xr.Dataset(
                 coefficients, by_draw | {"covariate": np.array(self.coordinates["covariate"], str)}
             ),
@@ -198,8 +195,7 @@ class Fit:
         packed = {"zlib": True, "complevel": 1, "chunksizes": chunks}
         alike = "coverage", "first_level", "trend_weight", "endemic"
         encoding = {"/predictions": {name: packed for name in alike if latest[name] is not None}}
-        with result_file(path) as staged:
-            xr.DataTree.from_dict(groups).to_netcdf(staged, engine="h5netcdf", encoding=encoding)
+        write_groups(path, groups, settings, encoding)
 
 
 def fit_file(path: PathLike) -> Path:
@@ -209,18 +205,15 @@ def fit_file(path: PathLike) -> Path:
 
 def load_fit(path: PathLike) -> Fit:
     """Open a saved fit, or the one in a result folder."""
-    import xarray as xr
-
     file = fit_file(path)
     if not file.is_file():
         raise InputError(f"There is no saved fit at {file}. Give the folder of an earlier plan.")
-    try:
-        tree = xr.load_datatree(file, engine="h5netcdf")
-        require_version(tree.attrs["format_version"], file)
-        settings = json.loads(tree.attrs["settings"])
-        coefficients, latest = _pooled(tree["posterior"]), _pooled(tree["predictions"])
-    except (OSError, KeyError) as error:
-        raise InputError(f"{file} is damaged, or is not a fit saved by spatial-dtr.") from error
+    with refusing_damage(file):
+        return _fit_from(*read_groups(file))
+
+
+def _fit_from(tree: Any, settings: dict[str, Any]) -> Fit:
+    coefficients, latest = _pooled(tree["posterior"]), _pooled(tree["predictions"])
     state = State(*(latest.pop(name) for name in State._fields))
     fixed = {"anchoring": 0.0} | settings.pop("fixed")
     fixed = {name: np.full(len(state.base), value) for name, value in fixed.items()}

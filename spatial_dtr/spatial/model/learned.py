@@ -7,7 +7,7 @@ from math import isfinite, log
 from pathlib import Path
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.core.storage import PathLike
+from spatial_dtr.core.storage import MAX_JSON_BYTES, PathLike, require_size, result_file
 
 # The mean and sd of each normal prior before anything is learned.
 VAGUE = {
@@ -56,7 +56,8 @@ class LearnedPriors:
         }
 
     def save(self, path: PathLike) -> None:
-        Path(path).write_text(json.dumps(asdict(self), indent=1) + "\n", "utf-8")
+        with result_file(path) as staged:
+            staged.write_text(json.dumps(asdict(self), indent=1) + "\n", "utf-8")
 
 
 def level(prevalence: float) -> float:
@@ -70,9 +71,10 @@ def vague_priors() -> LearnedPriors:
 
 def load_priors(path: PathLike) -> LearnedPriors:
     """Open priors that `LearnedPriors.save` wrote."""
+    require_size(Path(path), MAX_JSON_BYTES, "a saved file")
     try:
         return priors_from(json.loads(Path(path).read_bytes()))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is not a file of learned priors: {error}") from None
 
 

@@ -70,7 +70,7 @@ def test_an_earlier_policy_still_takes_rainfall_for_weather(small_plan, small_co
     small_plan.policy.save(tmp_path)
     data = json.loads((tmp_path / "policy.json").read_text().replace("precipitation", "rain_mm"))
     del data["context"]["weather"]
-    (tmp_path / "policy.json").write_text(json.dumps(data))
+    (tmp_path / "policy.json").write_text(json.dumps(data | {"checksum": None}))
     context = spatial_dtr.load_policy(tmp_path).context
     panel, _ = context.read(table.rename(columns={"precipitation": "rain_mm"}))
     means = table.groupby("zone_id")["precipitation"].mean()

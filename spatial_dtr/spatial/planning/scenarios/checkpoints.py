@@ -50,7 +50,7 @@ class Checkpoints:
         file = self.folder / f"{digest(planner.panel_for(planner.study).fingerprint(), options)}.nc"
         try:
             planner.given_fit = load_fit(file)
-        except InputError:  # there is none, or a kill cut it short
+        except InputError:  # there is none, or it is damaged
             planner.given_fit = planner.fit
             planner.given_fit.save(file)
 
@@ -62,4 +62,4 @@ class Checkpoints:
     def save(self, key: str, data: dict[str, Any]) -> None:
         if self.folder:
             with result_file(self.folder / f"{key}.json") as staged:
-                write_json(staged, data)
+                write_json(staged, data, checksum=True)
