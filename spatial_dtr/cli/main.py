@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 import spatial_dtr
 from spatial_dtr.cli import flags, maps, prepare, recall, rule
 from spatial_dtr.cli.jobs import Job
+from spatial_dtr.cli.streams import escaping
 from spatial_dtr.core.caches import keep_compiled_programs
 from spatial_dtr.core.errors import InputError, SpatialDtrError, needing_extras
 from spatial_dtr.report.destinations import check_file
@@ -113,9 +114,10 @@ def main() -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
 
-    try:
-        with needing_extras():
-            app(prog_name="spatial-dtr")
-    except (SpatialDtrError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    with escaping():
+        try:
+            with needing_extras():
+                app(prog_name="spatial-dtr")
+        except (SpatialDtrError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

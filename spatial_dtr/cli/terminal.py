@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
+from spatial_dtr.cli.streams import escaped, escaping
 from spatial_dtr.core.progress import Progress
 from spatial_dtr.report.numbers import decimals
 
@@ -24,23 +25,24 @@ def progress_bars() -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TimeElapsedColumn()
-    display = bars.Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+    console = Console(file=Console(stderr=True).file)  # the stream itself, whatever wraps it later
+    name = bars.TextColumn("{task.description}", markup=False)
+    columns = name, bars.BarColumn(), bars.TimeElapsedColumn()
+    display = bars.Progress(*columns, console=console, refresh_per_second=4)
     tasks: dict[str, bars.TaskID] = {}
-    lock = Lock()
+    lock, shown = Lock(), ExitStack()
 
     def update(stage: str, done: int, total: int) -> None:
         with lock:
-            display.start()
+            if not tasks:
+                shown.enter_context(display)
+                shown.enter_context(escaping())  # the display puts in streams of its own
             if stage not in tasks:
-                tasks[stage] = display.add_task(stage)
+                tasks[stage] = display.add_task(escaped(stage))
             display.update(tasks[stage], completed=done, total=total)
 
-    try:
+    with shown:
         yield update
-    finally:
-        if tasks:
-            display.stop()
 
 
 def show_backtest(backtest: Backtest, folder: Path, seconds: float) -> None:

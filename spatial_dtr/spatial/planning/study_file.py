@@ -1,6 +1,5 @@
 """Read a study file, and the tables that it names."""
 
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,8 @@ from spatial_dtr.core.phrases import Language
 from spatial_dtr.core.schema import require_keys, validated
 from spatial_dtr.core.storage import PathLike, first_within
 from spatial_dtr.inputs.neighbours import read_neighbours
-from spatial_dtr.inputs.tables import read_table, read_text
+from spatial_dtr.inputs.tables import read_table
+from spatial_dtr.inputs.toml_files import read_toml
 from spatial_dtr.inputs.zones import read_zones
 from spatial_dtr.spatial.model.fit import fit_file, load_fit
 from spatial_dtr.spatial.model.options import ModelOptions
@@ -86,15 +86,14 @@ def _opened(value: Any, reader: Any) -> Any:
 def _in_file(path: Path) -> Iterator[None]:
     try:
         yield
-    except (InputError, tomllib.TOMLDecodeError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _checked(path: Path) -> dict[str, Any]:
     """Every key is checked, those of the scenarios too, before any table is read."""
-    text = read_text(path)
+    keys = read_toml(path)
     with _in_file(path):
-        keys = tomllib.loads(text)
         require_keys(keys, [*Files.model_fields, *Study.model_fields, *Comparisons.model_fields])
         keys |= {key: _beside(path, key, value) for key, value in _only(keys, ["priors"]).items()}
         wanted = validated(Comparisons, _only(keys, Comparisons.model_fields))
