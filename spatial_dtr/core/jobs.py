@@ -1,5 +1,7 @@
 """Run independent jobs here or on a Dask cluster, with the same results."""
 
+import logging
+import time
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, as_completed
@@ -15,7 +17,9 @@ R = TypeVar("R")
 
 Finished = Generator[tuple[int, R], None, None]  # each job's number and result
 
-WAIT_SECONDS = 15
+WAIT_SECONDS = 15  # for a scheduler to answer
+WORKER_WAIT_SECONDS = 60
+_POLL_SECONDS = 0.1
 
 
 def run_jobs(
@@ -73,14 +77,44 @@ def _on_cluster(function: Callable[[T], R], items: Sequence[T], address: str) ->
             warnings.filterwarnings("ignore", "Sending large graph")
             sent = client.submit(_unsealed, _Sealed(function), pure=False)
         jobs = [client.submit(_call_sealed, sent, _Sealed(item), pure=False) for item in items]
+        # Results are fetched in the background, since a fetch from a lost worker never returns.
+        done = distributed.as_completed(jobs, loop=client.loop, with_results=True)
         try:
-            for job in distributed.as_completed(jobs, loop=client.loop):
-                yield jobs.index(job), job.result()
+            for _ in jobs:
+                while not done.has_ready():
+                    _await_worker(client, address)
+                    time.sleep(_POLL_SECONDS)
+                job, result = next(done)
+                if isinstance(result, CancelledError):
+                    raise result
+                yield jobs.index(job), result
         except (distributed.KilledWorker, CancelledError) as error:
             raise ConvergenceError(
                 f"The cluster at {address} lost a job ({type(error).__name__}). Check its "
                 "scheduler and its workers' memory, and run the command again."
             ) from error
+
+
+def _await_worker(client: Any, address: str) -> None:
+    """If the cluster has no worker left, say so, and wait a while for one."""
+    try:
+        if not client.nthreads():
+            logging.getLogger(__name__).warning(
+                f"The cluster at {address} has lost its last worker. "
+                f"Waiting {WORKER_WAIT_SECONDS} s for another."
+            )
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+    except TimeoutError as error:
+        raise ConvergenceError(
+            f"The cluster at {address} had no workers for {WORKER_WAIT_SECONDS} s. Start some, or "
+            "leave out --scheduler, and run the command again. A comparison of scenarios resumes "
+            "where it stopped."
+        ) from error
+    except Exception as error:  # Dask has several errors for a scheduler that is gone
+        raise ConvergenceError(
+            f"The scheduler at {address} no longer answers. Start it, or leave out --scheduler, "
+            "and run the command again."
+        ) from error
 
 
 def connect(address: str) -> Any:
@@ -94,7 +128,7 @@ def connect(address: str) -> Any:
             f"No Dask scheduler answers at {address}. Start one, or leave out --scheduler."
         ) from error
     try:
-        client.wait_for_workers(1, timeout=4 * WAIT_SECONDS)
+        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
     except TimeoutError as error:
         client.close()
         raise InputError(f"The scheduler at {address} has no workers. Start some.") from error
