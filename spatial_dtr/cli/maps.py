@@ -35,7 +35,7 @@ def draw(
         str | None, flag(LOOK, "Default: follows the values.", metavar="percent|number|category")
     ] = None,
     basemap: Annotated[
-        bool, flag(LOOK, "Draw a page over a web map, which needs a connection.", "--basemap")
+        bool, flag(LOOK, "Draw a page over a web map, with the key in CARTO_API_KEY.", "--basemap")
     ] = False,
 ) -> None:
     """Map a column of any table of zones, as a page or a picture."""

@@ -1,5 +1,6 @@
 """A map of any column of any table of zones."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from spatial_dtr.report.table_map.scales import NO_DATA_COLOUR
 
 SUFFIXES = (".html", ".png", ".svg", ".pdf")
 TILE_SERVER = "https://basemaps.cartocdn.com"
+KEY_VARIABLE = "CARTO_API_KEY"
 
 
 def draw_map(
@@ -47,7 +49,8 @@ def draw_map(
         year: Draw this year alone, on the scale of all years.
         unit: "percent", "number" or "category". By default it follows the values.
         title: The heading. By default, the column's name.
-        basemap: Draw the page over a web map, which needs a connection.
+        basemap: Draw the page over CARTO's web map. That needs a connection, and your key in the
+            environment variable CARTO_API_KEY. The key is written into the page.
         synthetic: Label the map as synthetic, as a column `source` that says so also does.
     """
     out, table = Path(out), labelled(table, "the table")
@@ -84,7 +87,17 @@ def check_map_file(out: Path, inputs: Iterable[PathLike], basemap: bool) -> None
         raise InputError(f"--out is {out}. Name a file that ends in .html, .png, .svg or .pdf.")
     if basemap and out.suffix.lower() != ".html":
         raise InputError("Only a page can have a basemap. Drop --basemap, or write an .html file.")
+    if basemap and not _tile_key():
+        raise InputError(
+            "The basemap is CARTO's, which requires a key. Ask for one at "
+            "https://carto.com/basemaps/apikey/ and put it in the environment variable "
+            f"{KEY_VARIABLE}, or drop --basemap."
+        )
     check_file(out, inputs)
+
+
+def _tile_key() -> str:
+    return os.environ.get(KEY_VARIABLE, "").strip(' "')  # Windows' `set` keeps quotes
 
 
 def _check_shapes(zones: pd.DataFrame, basemap: bool) -> None:
@@ -109,5 +122,5 @@ def _page(drawing: Choropleth, basemap: bool) -> str:
         "unit": drawing.scale.unit,
         "noData": NO_DATA_COLOUR,
     }
-    server = TILE_SERVER if basemap else None
-    return map_page("table_map/map.html", drawing=drawing, atlas=atlas, tile_server=server)
+    tiles = {"server": TILE_SERVER, "key": _tile_key()} if basemap else None
+    return map_page("table_map/map.html", drawing=drawing, atlas=atlas, tiles=tiles)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 import numpy as np
@@ -167,13 +168,15 @@ def test_the_page_works_offline(tmp_path, visit):
     assert page.is_visible(".synthetic")
 
 
-def test_a_basemap_is_credited_and_is_all_that_the_page_asks_for(tmp_path, browser):
+def test_a_basemap_is_credited_and_is_all_that_the_page_asks_for(tmp_path, browser, monkeypatch):
+    monkeypatch.setenv("CARTO_API_KEY", 'my&key"</script>')
     draw_map(table(kind=TRICKY[:3]), strip(), "kind", tmp_path / "a.html", basemap=True)
     Image.new("RGB", (256, 256)).save(tmp_path / "tile.png")
-    hosts = set()
+    hosts, keys = set(), set()
 
     def answer(route):
         hosts.add(route.request.url.split("/")[2])
+        keys.update(parse_qs(urlsplit(route.request.url).query)["key"])
         route.fulfill(path=tmp_path / "tile.png")
 
     with browser.new_context(offline=True) as context:
@@ -184,7 +187,16 @@ def test_a_basemap_is_credited_and_is_all_that_the_page_asks_for(tmp_path, brows
         assert "OpenStreetMap" in page.inner_text(".leaflet-control-attribution")
         assert set(TRICKY[:3]) <= set(page.locator(".level").all_inner_texts())
         assert f"img-src data: https://{hosts.pop()};" in page.content()
-        assert hosts == set()
+        assert hosts == set() and keys == {'my&key"</script>'}
+
+
+def test_a_basemap_is_refused_without_a_key_and_other_pages_never_hold_it(tmp_path, monkeypatch):
+    monkeypatch.delenv("CARTO_API_KEY", raising=False)
+    with pytest.raises(InputError, match=r"requires a key.*CARTO_API_KEY"):
+        draw_map(table(p=0.1), strip(), "p", tmp_path / "a.html", basemap=True)
+    monkeypatch.setenv("CARTO_API_KEY", "my-own-key")
+    draw_map(table(p=0.1), strip(), "p", tmp_path / "a.html")
+    assert "my-own-key" not in (tmp_path / "a.html").read_text()
 
 
 def test_names_and_filters_keep_their_signs_and_prefer_the_exact_text(tmp_path):
