@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN = .venv/bin
+LOWEST = build/lowest
 
-.PHONY: demo maps test
+.PHONY: demo lowest maps test
 
 demo: .venv/.installed
 	$(BIN)/spatial-dtr demo
@@ -15,6 +16,14 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests on the lowest versions that pyproject.toml allows, but for torch, which stays as pinned.
+lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --no-deps --constraint constraints.txt torch uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[deep,cluster]"
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) "arviz<1" piqp playwright pytest
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
