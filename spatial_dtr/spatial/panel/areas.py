@@ -16,7 +16,7 @@ from spatial_dtr.spatial.panel.rows import PanelRows
 
 _WHOLE_COUNTRY = "national", "total"
 _IDS = Names(["zone", "zone_id", "id"], "column")
-_SEPARATOR = re.compile(r"[,;|+]")
+_SEPARATORS = "+|;,"
 
 
 def provinces_of(
@@ -98,8 +98,7 @@ class Areas:
             return whole
         if fold(cell) in _WHOLE_COUNTRY:
             return frozenset(range(len(self._ids)))
-        parts = [part.strip() for part in _SEPARATOR.split(cell) if part.strip()] or [cell]
-        return frozenset().union(*(self._require(part, levels) for part in parts))
+        return frozenset().union(*(self._require(part, levels) for part in _listed(cell, levels)))
 
     def _levels_of(self, area_type: str) -> list[_Level]:
         if _IDS.matches(area_type):
@@ -130,6 +129,17 @@ class Areas:
             f"unknown area {name!r}: {problem}, list its zones with commas between them, or name "
             "in area_columns the zones' column that has it. Write 'national' for all the zones."
         )
+
+
+def _listed(cell: str, levels: list[_Level]) -> list[str]:
+    """The names in a list. Where one separator gives exact names, they may hold the others."""
+    for marks in (*_SEPARATORS, _SEPARATORS):
+        parts = [part.strip() for part in re.split(f"[{marks}]", cell) if part.strip()]
+        if parts and all(
+            any(part in each.names.matches(part) for each in levels) for part in parts
+        ):
+            break
+    return parts or [cell]
 
 
 def _first_match(name: str, levels: list[_Level]) -> frozenset[int] | None:

@@ -58,13 +58,15 @@ def place_zones(
     grid: Observations, years: np.ndarray, surveyed: list[AreaValue], notes: list[str]
 ) -> list[AreaValue]:
     """Put surveys of one zone into `grid`, unless it holds another value. Return the others."""
-    others, repeats = [], 0
+    others, placed, repeats = [], set(), 0
     for survey in surveyed:
         cell = min(survey.zones), survey.year - years[0]
         held = grid.at(cell)
-        if len(survey.zones) > 1 or not (np.isnan(held.logit) or held.repeats(survey.value)):
+        is_free = cell not in placed and (np.isnan(held.logit) or held.repeats(survey.value))
+        if len(survey.zones) > 1 or not is_free:
             others.append(survey)
             continue
+        placed.add(cell)
         repeats += held.repeats(survey.value)
         if np.isnan(held.logit) or not _says_more(held, survey.value):
             grid.put(cell, survey.value)

@@ -1,0 +1,165 @@
+"""Knowing a survey export by its headers, and laying its cells out one value to a row."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.inputs.columns import texts
+from spatial_dtr.inputs.labels import headers, keys_of, known
+from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.numerals import MISSING
+
+NESTED = re.compile(r"(?:\.\.|\N{HORIZONTAL ELLIPSIS})[.\N{HORIZONTAL ELLIPSIS} ]*[^\W\d]")
+
+_YEARS = r"(?P<year>(?:19|20)\d\d)(?: ?[-/\N{EN DASH}] ?(?P<last>\d{4}|\d\d))?"
+_SURVEY_NAME = re.compile(rf"(?P<before>\D{{0,40}}?){_YEARS}(?:\.0)?(?P<after>\D{{0,40}})")
+_SURVEY_ID = re.compile(r"[A-Z]{2}(\d{4})([A-Z]{3})")
+_SURVEY_KINDS = {"DHS", "MIS", "AIS", "MICS", "EDS", "EIP", "IDS", "IIM"}
+_SAMPLE_ROWS = 2000
+_BESIDE = "country", "category", "by_variable", "preferred", "units", "low", "high", "sample size"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of an export.
+
+    Each of `values` is an indicator, unless the column `indicator` names them. A row's year comes
+    from the first of `years` that gives one, and its kind of survey from there or from `kinds`.
+    `beside` has the other columns that are read, by our names for them.
+    """
+
+    area: str
+    years: list[str]
+    kinds: list[str]
+    values: list[str]
+    indicator: str | None
+    beside: dict[str, str]
+
+    def long(self, table: pd.DataFrame) -> pd.DataFrame:
+        """One row of text for each value, with its row's `position` in `table`."""
+        cells = {name: texts(table, column) for name, column in self.beside.items()}
+        rows = pd.DataFrame(dict.fromkeys(_BESIDE, "") | cells | {"area": texts(table, self.area)})
+        named = zip(*(texts(table, column) for column in self.years + self.kinds), strict=True)
+        surveys = [_survey(each[: len(self.years)], each[len(self.years) :]) for each in named]
+        rows[["year", "survey"]] = surveys
+        rows["position"] = np.arange(len(table))
+        labels = None if self.indicator is None else texts(table, self.indicator)
+        parts = [
+            rows.assign(indicator=name if labels is None else labels, value=texts(table, name))
+            for name in self.values
+        ]
+        return pd.concat(parts, ignore_index=True)
+
+
+def export_layout(table: pd.DataFrame, is_place: Callable[[str], bool]) -> Layout | None:
+    """The layout of a survey export or of a plain table of surveys, or else None."""
+    years = list(dict.fromkeys([*_headers(table, "survey"), *headers(table, "year")]))
+    if not years or table.empty or headers(table, "dhis2"):
+        return None
+    sample = table.iloc[:: len(table) // _SAMPLE_ROWS + 1].rename(columns=str)
+    years = [name for name in years if any(map(_named_survey, texts(sample, name)))]
+    kinds, beside = _headers(table, "survey_type"), _beside(table)
+    indicator = _first(headers(table, "metric") + _headers(table, "indicator_id"))
+    value = _first(headers(table, "value")) if indicator else None
+    taken = {*years, *kinds, *beside.values(), *headers(table, "country")}
+    taken |= set(headers(table, "bookkeeping"))
+    free = [name for name in sample.columns if name not in {indicator, value, *taken}]
+    area = _first(_headers(table, "area")) or _area_column(sample, free, is_place)
+    if not years or area is None or (indicator and not value):
+        return None
+    rest = [name for name in free if name != area]
+    values = [value] if value else [name for name in rest if _holds_values(sample, name)]
+    is_export = _headers(table, "survey") and (_headers(table, "area") or _is_api(table))
+    if not values or not (is_export or _is_plain(sample, years, area, rest, values)):
+        return None
+    if len(values) > 1:  # such columns cannot be told to belong to one of the indicators
+        values += [beside.pop(name) for name in ("low", "high", "sample size") if name in beside]
+    return Layout(area, years, kinds, values, indicator, beside)
+
+
+def _is_api(table: pd.DataFrame) -> bool:
+    return bool(_headers(table, "indicator_id") or _headers(table, "preferred"))
+
+
+def _is_plain(
+    sample: pd.DataFrame, years: list[str], area: str, rest: list[str], values: list[str]
+) -> bool:
+    """Whether the table is plainly of surveys, and no other column tells its rows apart."""
+    shaping = [
+        name for kind in ("period", "date", "age", "group") for name in headers(sample, kind)
+    ]
+    if shaping or any(name not in values and any(texts(sample, name)) for name in rest):
+        return False
+    if _headers(sample, "survey") or _headers(sample, "area"):
+        return True
+    if any(map(NESTED.match, texts(sample, area))):
+        return True
+    cells = set(texts(sample, years[0]))
+    if any(re.fullmatch(r"\d{4}\W\d\d?", cell) and not _named_survey(cell) for cell in cells):
+        return False  # months, among which 2011-12 is December
+    named = filter(None, map(_named_survey, cells))
+    return any("-" in span or _SURVEY_KINDS & set(kind.upper().split()) for span, kind in named)
+
+
+def _beside(table: pd.DataFrame) -> dict[str, str]:
+    found = {name: _headers(table, name) for name in ("category", "by_variable", "preferred")}
+    found |= {name: headers(table, name) for name in ("country", "units", "low", "high")}
+    found["sample size"] = headers(table, "sample_size")
+    return {name: columns[0] for name, columns in found.items() if columns}
+
+
+def _area_column(
+    sample: pd.DataFrame, free: list[str], is_place: Callable[[str], bool]
+) -> str | None:
+    """The column of text that names the most places."""
+
+    def places(name: str) -> int:
+        return sum(is_place(cell.lstrip(". ")) for cell in set(texts(sample, name)) if cell)
+
+    return max((name for name in free if not _holds_values(sample, name)), key=places, default=None)
+
+
+def _holds_values(sample: pd.DataFrame, column: str) -> bool:
+    """Whether most filled cells start as numbers do."""
+    cells = [cell for cell in texts(sample, column) if cell.casefold() not in {"*", *MISSING}]
+    return 2 * sum(bool(re.match(r"[-(<]?[.,]?\d", cell)) for cell in cells) > len(cells)
+
+
+@cache
+def _named_survey(text: str) -> tuple[str, str] | None:
+    """The years and the kind of survey: ("2021-22", "DHS") for "DHS 2021/2022"."""
+    if coded := _SURVEY_ID.fullmatch(text):
+        return coded[1], coded[2]
+    if not (name := _SURVEY_NAME.fullmatch(text)):
+        return None
+    year, last = name["year"], name["last"]
+    later = [str(int(year) + gap) for gap in (1, 2)]
+    if last and not any(each.endswith(last) for each in later):
+        return None
+    kind = " ".join(re.findall(r"\w+", f"{name['before']} {name['after']}"))
+    return f"{year}-{last[-2:]}" if last else year, kind
+
+
+@cache
+def _survey(names: tuple[str, ...], kinds: tuple[str, ...]) -> tuple[str, str]:
+    """A row's year and its survey's name, which is "" if the row gives only a year."""
+    named = list(filter(None, map(_named_survey, names)))
+    if not named:
+        return "", ""
+    span = named[0][0]
+    given = [kind for _, kind in named] + [kind for kind in kinds if not _named_survey(kind)]
+    name = f"{span} {next(filter(None, given), '')}".strip()
+    return span[:4], name if len(name) > 4 else ""
+
+
+def _headers(table: pd.DataFrame, kind: str) -> list[str]:
+    columns = {loose_key(str(name)): name for name in table.columns}
+    return [columns[key] for key in keys_of(known()["dhs"][kind]) if key in columns]
+
+
+def _first(columns: list[str]) -> str | None:
+    return columns[0] if columns else None
