@@ -1,6 +1,7 @@
 """A period as a run of days, and the calendar year that it counts in."""
 
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 NO_YEAR = 0
@@ -63,6 +64,7 @@ def week_start(day: int, weekday: int = MONDAY) -> int:
     return day - (date_of(day).weekday() - weekday) % 7
 
 
+@lru_cache(maxsize=10_000)
 def describe(start: int, end: int) -> str:
     """A period for messages: "2023", "2023-01", "2023-01 to 2023-03", or else its dates."""
     first, last = date_of(start), date_of(end - 1)

@@ -1,0 +1,58 @@
+"""What the steps share: the keys of a table of counts, and its rows' names in messages.
+
+A `site` is a number for one unit of one zone, since facilities in two zones may share a name.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from spatial_dtr.inputs.publishers.findings import spans
+from spatial_dtr.inputs.publishers.periods import describe
+
+COUNTS = ("cases", "tests", "suspected", "presumed")
+PERIOD = ["start", "end"]
+REPORT = ["site", *PERIOD]
+
+
+def groups(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
+    """[rows] a number from 0 for each combination of `keys`, in order of first appearance."""
+    return table.groupby(list(keys), sort=False, observed=True).ngroup().to_numpy()
+
+
+def firsts(group: np.ndarray) -> np.ndarray:
+    """[groups] the position of each group's first row."""
+    found = np.zeros(group.max(initial=-1) + 1, int)
+    found[group[::-1]] = np.arange(len(group))[::-1]
+    return found
+
+
+def anywhere(group: np.ndarray, holds: np.ndarray | pd.Series) -> np.ndarray:
+    """[rows] whether `holds` is true of any row in the same group."""
+    return (np.bincount(group, np.asarray(holds, float)) > 0)[group]
+
+
+def added_up(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """The first row of each combination of `keys`, with the sum of their values."""
+    group = groups(table, keys)
+    return table.iloc[firsts(group)].assign(value=np.bincount(group, table["value"]))
+
+
+def place(row: pd.Series) -> str:
+    return f"{row['file']}, line {row['line']}"
+
+
+def site_name(row: pd.Series, names: np.ndarray) -> str:
+    zone = names[row["zone"]]
+    return f"{row['unit']} ({zone})" if row["unit"] else str(zone)
+
+
+def period_name(row: pd.Series) -> str:
+    return describe(row["start"], row["end"])
+
+
+def zone_years(rows: pd.DataFrame, names: np.ndarray) -> list[str]:
+    """An item such as "Arvo 2019-2021" for each zone among `rows`."""
+    years = rows[["zone", "year"]].drop_duplicates().groupby("zone")["year"].agg(list)
+    return [f"{names[zone]} {spans(each)}" for zone, each in years.items()]
