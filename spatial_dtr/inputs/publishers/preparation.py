@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
-from geopandas import GeoDataFrame
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.progress import Progress, silent
@@ -14,7 +13,7 @@ from spatial_dtr.inputs.publishers.aliases import read_aliases
 from spatial_dtr.inputs.publishers.assembly import assemble
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.layouts import MeasureAbsentError, is_named
-from spatial_dtr.inputs.publishers.rasters import ZonalStatistics, files_by_year
+from spatial_dtr.inputs.publishers.rasters import raster_records
 from spatial_dtr.inputs.publishers.records import table_records
 from spatial_dtr.inputs.publishers.result import Prepared, merged
 from spatial_dtr.inputs.publishers.sources import MeasureFiles, Source, Sources, gather
@@ -22,7 +21,6 @@ from spatial_dtr.inputs.publishers.vocabulary import COUNTS, RATES
 from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
 from spatial_dtr.inputs.zones import with_province
 
-STAGE = "Reading the inputs"
 _STRUCTURE = ("zone_id", "year", "period", "metric", "value", "units")
 _OUR_COLUMNS = (*_STRUCTURE, *RATES, *COUNTS)
 
@@ -79,7 +77,8 @@ def prepare(
     given = {"prevalence": prevalence, "coverage": nets, "population": population, **covariates}
     inputs = [gather(role, each, keep, log) for role, each in given.items() if each is not None]
     tables = [table for each in inputs for table in each.tables]
-    _require_named(tables, columns, keep)
+    bands = {x.role: columns[x.role] for x in inputs if x.role in columns and not x.tables}
+    _require_named(tables, {ours: x for ours, x in columns.items() if ours not in bands}, keep)
     found = boundaries.read_layer(zones, layer, tables, log)
     tidy = boundaries.standard_zones(found, tables, log, id_column, name_column, parent_column)
     if parents is None and "parent" not in tidy.columns:
@@ -92,8 +91,12 @@ def prepare(
     matcher.aliases.refuse_unmatched()
     log.each("aliases", "", matcher.aliases.pairs(used=True))
     log.each("unused_aliases", "", matcher.aliases.pairs(used=False))
-    for role, part in _from_rasters(inputs, tidy, weights, log, progress).items():
-        parts[role].append(part)
+    rasters = {each.role: each.rasters for each in inputs}
+    for role, part in raster_records(
+        rasters, tidy, weights=weights, units={}, columns=bands, log=log, progress=progress
+    ).items():
+        old = {"place": part["file"], "first": 1, "months": 12, "part": "", "inherited": False}
+        parts[role].append(part.assign(**old))
     records = {role: pd.concat(each, ignore_index=True) for role, each in parts.items()}
     wanted = range(years[0], years[1] + 1) if years else None
     panel, tidy = assemble(records, tidy, wanted, modelled, log)
@@ -145,18 +148,3 @@ def _from_tables(
     if not parts and not given.rasters:
         raise absent[0]
     return parts
-
-
-def _from_rasters(
-    inputs: Sequence[MeasureFiles], zones: GeoDataFrame, weights: str, log: Log, progress: Progress
-) -> dict[str, pd.DataFrame]:
-    files = {
-        each.role: files_by_year(each.rasters, each.role, log) for each in inputs if each.rasters
-    }
-    people = files.get("population", {}) if weights == "population" else {}
-    statistics, records = ZonalStatistics(zones, people, log), {}
-    for done, (role, by_year) in enumerate(files.items()):
-        progress(STAGE, done, len(files))
-        records[role] = statistics.records(role, by_year)
-        progress(STAGE, done + 1, len(files))
-    return records
