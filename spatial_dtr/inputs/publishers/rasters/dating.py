@@ -61,8 +61,10 @@ def _without_stamps(texts: list[str]) -> list[str]:
         own = each
         if len({year[0] for year in each}) > 1:
             own = [year for n, year in enumerate(each) if (n, year[0]) not in stamps]
-        start = own[-1].start() if len({year[0] for year in own}) == 1 else None
-        kept.append(YEAR.sub(lambda x, start=start: x[0] if x.start() == start else "#", text))
+        blank = YEAR.sub("####", text)
+        if len({year[0] for year in own}) == 1:
+            blank = blank[: own[-1].start()] + own[-1][0] + blank[own[-1].end() :]
+        kept.append(blank)
     return kept
 
 

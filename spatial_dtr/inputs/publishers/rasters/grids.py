@@ -64,7 +64,7 @@ class PixelGrid(NamedTuple):
 
         def chord(x: np.ndarray, y: np.ndarray, dx: float, dy: float) -> np.ndarray:
             ends = [move.transform(x + n * dx, y + n * dy, np.zeros_like(x)) for n in (1, -1)]
-            return np.subtract(*ends).T / 1000
+            return np.subtract(ends[0], ends[1]).T / 1000
 
         def areas(x: np.ndarray, y: np.ndarray) -> np.ndarray:
             sides = chord(x, y, half[0], 0), chord(x, y, 0, half[1])
