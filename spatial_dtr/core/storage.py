@@ -11,6 +11,7 @@ from typing import Any
 
 from spatial_dtr.core import checksums
 from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.staging import (
     SCRATCH,
     explaining,
@@ -87,7 +88,7 @@ def first_within(paths: Iterable[PathLike], entries: Iterable[PathLike]) -> Path
     """The first of `paths` that is one of `entries`, or inside one, by whatever path or link."""
     inside = (each for entry in map(Path, entries) for each in (entry, *entry.rglob("*")))
     found = set(map(_identity, inside)) - {None}
-    return next((path for path in paths if _identity(Path(path)) in found), None)
+    return next((path for path in paths if _identity(split_sheet(path)[0]) in found), None)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.phrases import Phrase
 from spatial_dtr.inputs.names import Names
 
@@ -22,7 +23,7 @@ def files_of(*inputs: object) -> tuple[Path, ...]:
     named = [
         each.attrs.get("source") if isinstance(each, pd.DataFrame) else each for each in inputs
     ]
-    paths = [Path(each).absolute() for each in named if isinstance(each, str | PathLike)]
+    paths = [split_sheet(each)[0].absolute() for each in named if isinstance(each, str | PathLike)]
     return tuple(path for path in dict.fromkeys(paths) if path.exists())
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.inputs import columns, tables
+from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.tables import read_table
 from spatial_dtr.report.csv_files import write_csv
 
@@ -87,9 +87,11 @@ def test_a_missing_file_is_named(tmp_path):
         read_table(tmp_path / "absent.csv")
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
+@pytest.mark.parametrize(
+    "limit", ["files.MAX_BYTES", "grid.MAX_ROWS", "grid.MAX_COLUMNS", "grid.MAX_CELLS"]
+)
 def test_a_file_over_a_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(tables, limit, 2)
+    monkeypatch.setattr(f"spatial_dtr.inputs.reading.{limit}", 2)
     with pytest.raises(InputError, match="over the limit"):
         read_table(written(tmp_path, CLEAN))
 

@@ -1,0 +1,120 @@
+"""Finding the header among a grid's first rows: under titles, beside HXL tags, or in several."""
+
+import re
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from spatial_dtr.core.errors import InputError
+from spatial_dtr.core.phrases import phrase
+from spatial_dtr.inputs.reading.grid import Cells, Grid
+from spatial_dtr.inputs.reading.row_kinds import Body
+from spatial_dtr.inputs.reading.stacked import Spans, is_stacked, joined
+
+_SAMPLE_ROWS, _BODY_ROWS, _SAMPLE_COLUMNS = 100, 30, 500
+_TAG = re.compile(r"#[a-z]\w*(?:\s*\+\s*[a-z]\w*)*", re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    """The `names` of the columns, the grid's `rows` that hold them, and the first row of data."""
+
+    names: Cells
+    rows: list[int]
+    end: int
+
+
+def find_header(grid: Grid, source: str, notes: list[str]) -> Header:
+    """The header of `grid`. What is skipped or joined is added to `notes`."""
+    sample = np.flatnonzero(grid.codes.any(axis=1))[:_SAMPLE_ROWS].tolist()
+    cells = dict(zip(sample, grid.cells(sample, _SAMPLE_COLUMNS), strict=True))
+    tags = next((row for row in sample if _is_tags(cells[row])), None)
+    others = [row for row in sample if row != tags]
+    if len(sample) < 2:
+        raise no_data(source)
+    rows = [others[place] for place in _header_places([cells[row] for row in others])]
+    body = Body([cells[row] for row in others if row > rows[-1]][:_BODY_ROWS])
+    if tags is not None and tags < rows[0] and not body.is_labels(cells[rows[-1]]):
+        rows, tags = [tags], None
+    elif body.is_data(cells[rows[-1]]):
+        raise InputError(
+            f"{source}, line {grid.lines[rows[-1]]}: the data start here, but no row above names "
+            "all their columns. Put one row of column names directly above the data."
+        )
+    if tags is not None and any(rows[-1] < row < tags for row in others):
+        tags = None  # among the data
+    _note(grid, PurePath(source).name, rows, tags, others[0] < rows[0], notes)
+    names = joined(grid.cells(rows), [_spans(grid, row) for row in rows])
+    return Header(names, rows, max(rows[-1], tags or 0) + 1)
+
+
+def no_data(source: str) -> InputError:
+    """The refusal of a file with nothing under its header."""
+    return InputError(f"{source} has no data. It needs a header row and rows of values.")
+
+
+def _is_tags(cells: Cells) -> bool:
+    return all(map(_TAG.fullmatch, filter(None, cells)))
+
+
+def _spans(grid: Grid, row: int) -> Spans:
+    line = grid.lines[row]
+    return {first: last for at, first, last in grid.merges if at == line and last > first}
+
+
+def _header_places(rows: list[Cells]) -> range:
+    """Titles are shorter than most rows, so the header is at or near the first that is not."""
+    filled = [sum(map(bool, cells)) for cells in rows]
+    usual = max(set(filled), key=lambda count: (filled.count(count), count))
+    full = next(place for place, count in enumerate(filled) if count >= usual)
+    body = Body(rows[full + 1 :][:_BODY_ROWS])
+    doubtful = body.could_be_data(rows[full])
+    # Sparse rows of data, and rows of one cell such as "NORTH", may come before the first full one.
+    named = (place for place in range(full) if filled[place] > 1 and not body.is_data(rows[place]))
+    above = max(named, default=None)
+    least_end = above + 1 if doubtful and above is not None else full + 1
+    for top in range(full + 1):
+        for end in (top + 3, top + 2):
+            if end >= least_end and is_stacked(rows[top:end], Body(rows[end:][:_BODY_ROWS])):
+                return range(top, end)
+    if doubtful and above is not None and _is_short_header(rows[above], rows[full], body):
+        return range(above, above + 1)
+    return range(full, full + 1)
+
+
+def _is_short_header(short: Cells, full: Cells, body: Body) -> bool:
+    """Whether `short` is a header that leaves a column unnamed, and not a title above `full`."""
+    if body.could_be_labels(full) and not all(short[place] for place in body.numeric):
+        return False
+    return 2 * sum(map(bool, short)) > sum(map(bool, full))
+
+
+def _note(
+    grid: Grid, source: str, rows: list[int], tags: int | None, titled: bool, notes: list[str]
+) -> None:
+    first, last = int(grid.lines[rows[0]]), int(grid.lines[rows[-1]])
+    if titled:
+        notes.append(
+            phrase(
+                "{source}: the text above the header on line {line} was skipped.",
+                source=source,
+                line=first,
+            )
+        )
+    if last > first:
+        notes.append(
+            phrase(
+                "{source}: lines {first} to {last} were joined into one header.",
+                source=source,
+                first=first,
+                last=last,
+            )
+        )
+    if tags is not None:
+        notes.append(
+            phrase(
+                "{source}: the HXL tags on line {line} were skipped.",
+                source=source,
+                line=int(grid.lines[tags]),
+            )
+        )
