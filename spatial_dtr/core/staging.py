@@ -62,7 +62,7 @@ def explaining(result: Path) -> Iterator[None]:
 
 def is_staged(path: Path) -> bool:
     """Whether `path` is inside a scratch folder, and so needs no other of its own."""
-    return any(folder.name.startswith(SCRATCH) for folder in path.parents)
+    return any(folder.match(SCRATCH + "[0-9a-f]" * 8) for folder in path.parents)
 
 
 def try_writing(folder: Path, name: str) -> None:
@@ -74,7 +74,7 @@ def try_writing(folder: Path, name: str) -> None:
 
 
 def require_movable(entries: Iterable[Path]) -> None:
-    """Refuse files and folders that are in use. Nothing is changed."""
+    """Refuse files and folders that are in use. Each is renamed to the name that it has."""
     for entry in entries:
         if Path.cwd().is_relative_to(entry.resolve()):
             raise InputError(
@@ -82,7 +82,8 @@ def require_movable(entries: Iterable[Path]) -> None:
                 "another folder."
             )
         for each in (*entry.rglob("*"), entry):
-            move(each, each)
+            with suppress(FileExistsError):  # so it was not in use
+                move(each, each)
 
 
 def move(source: Path, target: Path, how: str = "rename") -> None:

@@ -25,7 +25,7 @@ class Windows:
                 for file in self.held(source, target):
                     if file.is_relative_to(source) or file == target:
                         raise PermissionError(errno.EACCES, "Access is denied")
-                if source != target and target.exists() and not may_exist:
+                if target.exists() and not may_exist:
                     raise FileExistsError(errno.EEXIST, "File exists")
                 function(source, target)
 
