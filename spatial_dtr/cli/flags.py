@@ -25,7 +25,7 @@ ReportLanguage = Annotated[
 ]
 Layer = Annotated[str | None, flag(DATA, "The layer of the zones file.", metavar="NAME")]
 IdColumn = Annotated[
-    str | None, flag(DATA, "The zones' column of ids. Default: id.", "--id", metavar="COLUMN")
+    str | None, flag(DATA, "The zones' column of ids. Default: found.", "--id", metavar="COLUMN")
 ]
 Columns = Annotated[
     list[str] | None,

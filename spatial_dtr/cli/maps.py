@@ -52,7 +52,8 @@ def draw(
         basemap=basemap,
         synthetic=synthetic,
     )
-    rows, shapes = spatial_dtr.read_table(table, sheet), spatial_dtr.read_zones(zones, layer)
+    rows = spatial_dtr.read_table(table, sheet)
+    shapes = spatial_dtr.read_zones(zones, layer, [rows])
     for note in spatial_dtr.draw_map(rows, shapes, column, out, **options):
         print(f"Note: {note}")
     print(f"Wrote {out}")

@@ -79,7 +79,7 @@ def simulate_panel(
     zones: pd.DataFrame,
     neighbours: pd.DataFrame | None = None,
     *,
-    id_column: str = "id",
+    id_column: str | None = None,
     years: int = 9,
     seed: int = 0,
     dynamics: Dynamics = DEMO_DYNAMICS,

@@ -6,6 +6,7 @@ from geopandas import GeoSeries
 from libpysal.graph import Graph as PysalGraph
 
 from spatial_dtr.inputs.graph import Graph
+from spatial_dtr.inputs.meridian import in_one_piece
 
 SLIVER = 0.01  # the widest gap that is bridged, as a share of the median zone's width
 TOWN_SLIVER = 0.04  # and, where borders mostly meet, of the smaller zone's width
@@ -13,6 +14,7 @@ TOWN_SLIVER = 0.04  # and, where borders mostly meet, of the smaller zone's widt
 
 def contiguity(shapes: GeoSeries) -> tuple[Graph, int]:
     """The graph of valid `shapes`, in their order, and the number of pairs that span a sliver."""
+    shapes = in_one_piece(shapes)
     # The fuzzy builder, unlike the queen's, finds borders that overlap or share no vertex.
     touching = PysalGraph.build_fuzzy_contiguity(shapes.reset_index(drop=True))
     pairs = Graph.from_libpysal(touching).pairs

@@ -1,25 +1,29 @@
 """When two spellings are one name: the one matcher for zones, headers, labels and options.
 
 The exact text comes first. Failing that, a loose match ignores letter case, accents, spaces and
-punctuation, but never a sign, a separator between digits or a vowel sign. A loose match that
-fits two values is refused.
+punctuation, but never a sign, a separator between digits or a vowel sign. Last, a whole number
+matches whatever its leading zeros. A match that fits two values is refused.
 """
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
 
+T = TypeVar("T")
+
 _RESPELT = {"≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">=", "\N{MINUS SIGN}": "-"}
 _LIKE_PUNCTUATION = "\u02bb\u02bc|°"
 _NEGATION = "\N{COMBINING LONG SOLIDUS OVERLAY}"  # the stroke of ≠, which is no accent
+_WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]00?)?")
 _BETWEEN_DIGITS = re.compile(r"(?<=[\d%])[ .,/:-]+(?=\d)")
 _PUNCTUATION = re.compile(
     r"""(?=[.,/:%$€£-])(?:
@@ -54,7 +58,8 @@ class Names:
         """The distinct values that `wanted` may mean: itself if it is one, or else any alike."""
         if wanted in self._positions:
             return [wanted]
-        return list(self._by_key.get(self._key(wanted), ()))
+        key = self._key(wanted)
+        return list(self._by_key.get(key) or self._by_number.get(whole_number(key), []))
 
     def find(self, wanted: str) -> str | None:
         """The value that `wanted` means, or None. Raises InputError if it fits several."""
@@ -89,10 +94,38 @@ class Names:
             found[self._key(value)].append(value)
         return dict(found)
 
+    @cached_property
+    def _by_number(self) -> dict[str, list[str]]:
+        return by_number(self._by_key)
+
+
+def by_number(lists: Mapping[str, list[T]]) -> dict[str, list[T]]:
+    """The `lists` whose keys are whole numbers, joined under each `whole_number`."""
+    found: dict[str, list[T]] = {}
+    for key, values in lists.items():
+        if number := whole_number(key):
+            found.setdefault(number, []).extend(values)
+    return found
+
+
+def whole_number(text: str) -> str:
+    """The "42" of "0042" or "42.0", which spreadsheets mix up; "" if it is no whole number."""
+    found = _WHOLE_NUMBER.fullmatch(text)
+    return found[1] if found else ""
+
+
+def repaired(text: str) -> str:
+    """`text` with any garbled accents put right: "KpÃ©vÃ©" gives "Kpévé"."""
+    if text.isascii():
+        return text
+    from ftfy import fix_encoding
+
+    return fix_encoding(text)
+
 
 def fold(name: str) -> str:
     """`name` in lower case, with single spaces: all that ids may differ in."""
-    return " ".join(name.casefold().split())
+    return " ".join(repaired(name).casefold().split())
 
 
 @lru_cache(maxsize=500_000)
@@ -103,7 +136,8 @@ def loose_key(name: str) -> str:
 
 def loose_words(name: str) -> str:
     """As `loose_key`, but with one space between words: "kasai central <5"."""
-    text = "".join(map(_plain_character, unicodedata.normalize("NFKD", name).casefold()))
+    text = unicodedata.normalize("NFKD", repaired(name)).casefold()
+    text = "".join(map(_plain_character, text))
     text = _BETWEEN_DIGITS.sub(lambda gap: gap[0].replace(" ", "") or "-", text)
     return " ".join(_PUNCTUATION.sub(lambda mark: mark[1] or " ", text).split())
 

@@ -28,9 +28,10 @@ from spatial_dtr.inputs.lookup import (
     where,
 )
 from spatial_dtr.inputs.matching import locate
-from spatial_dtr.inputs.names import fold
+from spatial_dtr.inputs.names import fold, whole_number
 from spatial_dtr.inputs.standardised import unstandardised
 from spatial_dtr.inputs.tables import read_table
+from spatial_dtr.inputs.zones import has_shapes
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -96,6 +97,13 @@ def _from_libpysal(weights: PysalGraph | W) -> pd.DataFrame:
 
 def graph_from_shapes(zones: GeoDataFrame) -> tuple[Graph, list[str]]:
     """The graph of tidy zones that touch, overlap or face each other across a sliver; and notes."""
+    if not has_shapes(zones):
+        note = phrase(
+            "{source} has no shapes and no neighbours were given, so no zone has neighbours: "
+            "there is no spillover between zones, and no map.",
+            source=short_source(zones),
+        )
+        return Graph(len(zones), np.empty((0, 2), int), np.empty(0)), [note]
     from spatial_dtr.inputs.contiguity import contiguity
 
     graph, bridged = contiguity(zones.geometry)
@@ -114,17 +122,21 @@ def graph_from_table(
     ids: pd.Index,
     known_from: str = "the zones",
     columns: Mapping[str, str] | None = None,
+    zones: pd.DataFrame | None = None,
 ) -> tuple[Graph, list[str]]:
     """The graph over `ids` from the user's own neighbours, and notes on what was assumed.
 
     A pair may be listed in either direction or both. `known_from` says in messages where the
-    ids came from, and `columns` maps `zone_a`, `zone_b` and `weight` to the user's names.
+    ids came from, and `columns` maps `zone_a`, `zone_b` and `weight` to the user's names. With
+    the tidy `zones`, it may name them by any of their columns.
     """
     table, names = neighbours_table(neighbours), columns or {}
     notes = list(table.attrs.get("notes", ()))
     sides = [names.get(side, side) for side in SIDES]
     _refuse_row_numbers(table, sides, ids, known_from)
-    ends = np.column_stack([locate(table, side, ids, known_from, notes) for side in sides])
+    known = pd.DataFrame(index=ids) if zones is None else zones
+    sides = [require_column(table, side) for side in sides]
+    ends = np.column_stack([locate(table[[x]], x, known, known_from, notes) for x in sides])
     weights = _symmetric(table, ends, _weights(table, names.get("weight")), ids, notes)
     rows, _ = _first_rows(ends, len(ids))
     pairs, weights = np.sort(ends[rows], axis=1), weights[rows]
@@ -150,11 +162,14 @@ def _refuse_row_numbers(
         return
     for first in (0, 1):
         numbered = set(map(str, range(first, first + len(ids))))
-        if listed == numbered != {zone.lstrip("0") or "0" for zone in ids}:
+        # In a table of pairs, they may be ids that a spreadsheet stripped of their leading zeros.
+        are_ids = numbered == set(map(whole_number, ids)) and not table.attrs.get("directed")
+        if listed == numbered and not are_ids:
             raise InputError(
                 f"{source(table)} numbers its zones from {first} to {first + len(ids) - 1}, but "
-                f"the ids in {known_from} are {some(ids, 3)}. Build it with those ids: choose the "
-                "ID variable in GeoDa, or index the zones by id and, for a W, pass use_index=True."
+                f"the ids in {known_from} are {some(ids, 3)}. Build it with those ids and any "
+                "leading zeros: choose the ID variable in GeoDa, or index the zones by id and, "
+                "for a W, pass use_index=True."
             )
 
 

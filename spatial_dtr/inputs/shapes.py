@@ -8,16 +8,23 @@ from pyproj.exceptions import ProjError
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.lookup import short_source, source
+from spatial_dtr.inputs.meridian import split_at_180, unwrapped
 
 DEGREES = "EPSG:4326"
 
 
 def tidy_shapes(zones: GeoDataFrame, notes: list[str]) -> GeoDataFrame:
-    """Valid, flat polygons in a column named `geometry`. A missing shape becomes an empty one."""
+    """Valid, flat polygons in a column named `geometry`. A missing shape becomes an empty one.
+
+    In degrees they lie from -180 to 180, and are split at that line. `attrs["repaired"]` has the
+    ids of those that were invalid.
+    """
     name = short_source(zones)
     shapes = zones.geometry.force_2d().fillna(shapely.Polygon())
     _require_areas(shapes, source(zones))
-    shapes = _repaired(_in_degrees(shapes, name, notes), name, notes)
+    shapes = unwrapped(_in_degrees(shapes, name, notes))
+    invalid = tuple(shapes.index[~shapes.is_valid])
+    shapes = split_at_180(_repaired(shapes, name, notes))
     if shapes.is_empty.any():
         empty = some(shapes.index[shapes.is_empty])
         notes.append(
@@ -28,7 +35,9 @@ def tidy_shapes(zones: GeoDataFrame, notes: list[str]) -> GeoDataFrame:
             )
         )
     attributes = zones.drop(columns=zones.active_geometry_name)
-    return GeoDataFrame(attributes.assign(geometry=shapes), geometry="geometry")
+    tidy = GeoDataFrame(attributes.assign(geometry=shapes), geometry="geometry")
+    tidy.attrs = {"repaired": invalid}
+    return tidy
 
 
 def _require_areas(shapes: GeoSeries, name: str) -> None:
@@ -73,7 +82,7 @@ def _reprojected(shapes: GeoSeries) -> GeoSeries | None:
 
 def _look_like_degrees(shapes: GeoSeries) -> bool:
     west, south, east, north = shapes.total_bounds
-    return bool(west >= -181 and east <= 360 and south >= -90.1 and north <= 90.1)
+    return bool(max(-west, east, east - west - 1) <= 360 and south >= -90.1 and north <= 90.1)
 
 
 def _repaired(shapes: GeoSeries, name: str, notes: list[str]) -> GeoSeries:

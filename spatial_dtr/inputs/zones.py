@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import re
-import warnings
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +11,13 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs import tables
-from spatial_dtr.inputs.columns import counts, ids, texts
-from spatial_dtr.inputs.lookup import find_column, labelled, row_name, source
+from spatial_dtr.core.storage import PathLike
+from spatial_dtr.inputs.attributes import plain_attributes, without_totals
+from spatial_dtr.inputs.columns import counts, texts
+from spatial_dtr.inputs.lookup import find_column, labelled, short_source, source
+from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.tables import SUFFIXES, read_table
+from spatial_dtr.inputs.zone_keys import ZoneKeys, choose_keys, names_found
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -25,78 +26,61 @@ MAX_ZONES = 200_000
 MAX_CELLS = 10_000_000  # zones times years
 
 
-def read_zones(path: str | Path, layer: str | None = None) -> GeoDataFrame:
+def read_zones(
+    path: PathLike, layer: str | None = None, tables: Sequence[pd.DataFrame] = ()
+) -> GeoDataFrame:
     """Read any vector format that GDAL knows, zipped or not. `attrs["source"]` names the file.
 
-    A CSV file or a workbook gives a plain DataFrame of attributes, for use with neighbours.
+    The `layer` is by default the only one with areas, or else the one whose zones the `tables`
+    name. Each level of a DHIS2 hierarchy is a layer, as in "level 3". A CSV file, a workbook or
+    a layer without shapes gives a plain DataFrame.
     """
     path = Path(path)
-    if path.suffix.lower() in tables.SUFFIXES:
-        return tables.read_table(path, sheet=layer)
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    from pyogrio.errors import DataLayerError, DataSourceError
+    if is_table(path):
+        return read_table(path, sheet=layer)
+    from spatial_dtr.inputs.zone_files import read_layers
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # `tidy_zones` reports on the shapes
-            zones = _read_layer(_dataset(path), path, layer)
-    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{path} cannot be read as a map of zones. Save it as a GeoPackage or GeoJSON; "
-            "a shapefile needs its .shx and .dbf files beside it."
-        ) from error
-    zones.attrs = {"source": str(path)}
+    layers = read_layers(path, layer, check_zone_count)
+    chosen = _choose_layer(layers, path, layer, tables)
+    zones, others = layers[chosen], [name for name in layers if name != chosen]
+    notes = list(zones.attrs.get("notes", ()))
+    if others and layer is None:
+        notes.append(
+            phrase(
+                "{source}: the layer {layer} was read, in place of {others}.",
+                source=path.name,
+                layer=repr(chosen),
+                others=some(others),
+            )
+        )
+    zones.attrs = {"source": str(path), "notes": tuple(notes)}
     return zones
 
 
-def layer_names(path: Path) -> list[str]:
-    """The layers with shapes; none if the file cannot be read, which `read_zones` explains."""
-    import pyogrio
-    from pyogrio.errors import DataSourceError
-
-    try:
-        layers = pyogrio.list_layers(_dataset(path)) if path.exists() else ()
-    except DataSourceError:
-        return []
-    return [name for name, shape in layers if shape and not re.search("Point|Line", shape)]
+def is_table(path: PathLike) -> bool:
+    """Whether `path` names a CSV file, a workbook or the like, and so has no shapes."""
+    return Path(path).suffix.lower() in SUFFIXES
 
 
-def _dataset(path: Path) -> str:
-    """What GDAL should open: it does not look for shapefiles in an archive's folders."""
-    if path.suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
-        return str(path)
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-    folders = {name.rpartition("/")[0] for name in names if name.lower().endswith(".shp")}
-    if len(folders) > 1:
-        raise InputError(
-            f"{path} has shapefiles in {some(sorted(folders))}. Unzip it, and pick one."
-        )
-    return f"/vsizip/{path.resolve().as_posix()}/{folders.pop()}" if folders else str(path)
+def _choose_layer(
+    layers: dict[str, GeoDataFrame], path: Path, layer: str | None, tables: Sequence[pd.DataFrame]
+) -> str:
+    if layer in layers:
+        return str(layer)
+    if layer is None:
+        best = [name for name, zones in layers.items() if _has_areas(zones)] or list(layers)
+        if len(best) > 1:
+            found = {name: names_found(plain_attributes(layers[name], []), tables) for name in best}
+            best = [name for name in best if found[name] > max(1, len(layers[name]) / 2)]
+            best = [name for name in best if found[name] == max(map(found.__getitem__, best))]
+        if len(best) == 1:
+            return best[0]
+    problem = f"has {len(layers)} layers" if layer is None else f"has no layer {layer!r}"
+    raise InputError(f"{path} {problem}. Choose one with --layer, from {some(layers, 20)}.")
 
 
-def _read_layer(dataset: str, path: Path, layer: str | None) -> GeoDataFrame:
-    import geopandas
-    import pyogrio
-
-    layer = _choose_layer(pyogrio.list_layers(dataset), path, layer)
-    info = pyogrio.read_info(dataset, layer=layer)
-    check_zone_count(info["features"], str(path))
-    zones = geopandas.read_file(dataset, layer=layer, fid_as_index=True, on_invalid="fix")
-    key = info["fid_column"]
-    if key and key not in zones.columns:  # a GeoPackage's key column is often the id
-        zones[key] = zones.index
-    return zones.set_axis(pd.RangeIndex(1, len(zones) + 1))
-
-
-def _choose_layer(layers: np.ndarray, path: Path, layer: str | None) -> str:
-    names = [name for name, shape in layers if shape is not None] or [name for name, _ in layers]
-    if layer is None and len(names) == 1:
-        return names[0]
-    if layer is not None and layer in names:
-        return layer
-    problem = f"has {len(names)} layers" if layer is None else f"has no layer {layer!r}"
-    raise InputError(f"{path} {problem}. Choose the layer of zones from {some(names, 20)}.")
+def _has_areas(zones: GeoDataFrame) -> bool:
+    return has_shapes(zones) and bool(zones.geom_type.str.contains("Polygon|Collection").any())
 
 
 def check_zone_count(count: int, name: str) -> None:
@@ -108,26 +92,35 @@ def check_zone_count(count: int, name: str) -> None:
 
 
 def tidy_zones(
-    zones: pd.DataFrame, id_column: str = "id", columns: Mapping[str, str] | None = None
+    zones: pd.DataFrame,
+    id_column: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    tables: Sequence[pd.DataFrame] = (),
 ) -> tuple[GeoDataFrame, list[str]]:
-    """The zones indexed and sorted by text id, and notes on what was repaired or assumed.
+    """The zones indexed and sorted by text id, and notes on what was chosen, repaired or assumed.
 
-    `name` is text and `population` a float, NaN where unknown, if the zones have them; `columns`
-    maps those two names to the user's. Shapes come back valid and in EPSG:4326, or with no
-    coordinate system if theirs is unknown. A plain DataFrame stays one.
+    `name` and `parent` are text and `population` a float, NaN where unknown, if the zones have
+    them. `columns` maps those three names to the user's. Ids, names and parents that are not given
+    are found by their headers, or by the values in `tables`; `attrs["keys"]` has the choice.
+    Shapes come back valid and in EPSG:4326, from -180 to 180, or with no coordinate system if
+    theirs is unknown. A plain DataFrame stays one.
     """
-    zones = labelled(zones, phrase("the zones table"))
+    zones, columns = labelled(zones, phrase("the zones table")), columns or {}
     if zones.empty:
         raise InputError(f"{source(zones)} has no zones. Check the file and the layer.")
     check_zone_count(len(zones), source(zones))
     notes = list(zones.attrs.pop("notes", ()))
-    tidy = _standard_columns(_indexed_by_id(zones, id_column), columns or {})
+    zones = plain_attributes(zones, notes)
+    if not has_shapes(zones):
+        zones = without_totals(zones, notes)
+    keys = choose_keys(zones, tables, id_column, columns)
+    tidy = _with_population(_keyed(zones, keys), columns.get("population", "population"))
     if has_shapes(tidy):
         from spatial_dtr.inputs.shapes import tidy_shapes
 
         tidy = tidy_shapes(tidy, notes)
-    tidy.attrs = {"source": source(zones)}
-    return tidy, notes
+    tidy.attrs |= {"source": zones.attrs["source"], "keys": keys}
+    return tidy, notes + keys.notes(short_source(zones))
 
 
 def with_province(zones: pd.DataFrame) -> pd.DataFrame:
@@ -141,30 +134,26 @@ def has_shapes(zones: pd.DataFrame) -> bool:
     return getattr(zones, "active_geometry_name", None) in list(zones.columns)
 
 
-def _indexed_by_id(zones: pd.DataFrame, id_column: str) -> pd.DataFrame:
-    if id_column == "id" and find_column(zones, "id") is None:
-        id_column = find_column(zones, "zone_id") or id_column
-    index = pd.Index(ids(zones, id_column), name="id")
-    if index.has_duplicates:
-        repeated = index[index.duplicated()].unique()
-        first, second = np.flatnonzero(index == repeated[0])[:2]
-        raise InputError(
-            f"{source(zones)} has duplicate ids in {id_column!r}: {some(repeated)} (the first in "
-            f"{row_name(zones, first)} and {row_name(zones, second)}). Choose a column that is "
-            "different for every zone, or merge the parts of each zone into one."
-        )
-    if clash := find_column(zones, "id"):  # the index takes this name
-        kept = zones.rename(columns={clash: "original_id"})
-        zones = zones.drop(columns=clash) if clash == find_column(zones, id_column) else kept
-    return zones.set_axis(index).sort_index()
+def _keyed(zones: pd.DataFrame, keys: ZoneKeys) -> pd.DataFrame:
+    """Sorted by id, with `name` and `parent`. Other columns of those names become `original_`."""
+    index = pd.Index(keys.ids(zones), name="id")
+    chosen = {"id": keys.id, "name": keys.name, "parent": keys.parent}
+    values = {ours: texts(zones, name) for ours, name in chosen.items() if name and ours != "id"}
+    if "name" in values:
+        values["name"] = np.where(values["name"] == "", index, values["name"])
+    clashes = {name: ours for name in zones if (ours := loose_key(name)) in ("id", *values)}
+    same = [name for name, ours in clashes.items() if chosen[ours] == name]
+    renamed = {name: _unused(f"original_{name}", zones.columns) for name in clashes}
+    others = zones.drop(columns=same).rename(columns=renamed).assign(**values)
+    return others[list(dict.fromkeys([*values, *others]))].set_axis(index).sort_index()
 
 
-def _standard_columns(zones: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
-    for ours, convert in (("name", texts), ("population", counts)):
-        theirs = find_column(zones, columns.get(ours, ours)) or find_column(zones, ours)
-        if theirs is not None:
-            values = convert(zones, theirs)
-            zones = zones.rename(columns={find_column(zones, ours): ours}).assign(**{ours: values})
-    if "name" in zones.columns:
-        zones["name"] = np.where(zones["name"] == "", zones.index, zones["name"])
-    return zones
+def _unused(name: str, taken: pd.Index) -> str:
+    return _unused(f"original_{name}", taken) if name in taken else name
+
+
+def _with_population(zones: pd.DataFrame, name: str) -> pd.DataFrame:
+    if (column := find_column(zones, name) or find_column(zones, "population")) is None:
+        return zones
+    renamed = zones.rename(columns={find_column(zones, "population"): "population"})
+    return renamed.assign(population=counts(zones, column))

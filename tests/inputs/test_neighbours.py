@@ -111,7 +111,7 @@ def test_a_table_without_pairs_makes_every_zone_an_island():
         ([("c", "d", 1), ("d", "c", 2)], "row 1: the pair 'c', 'd' has weight 2, but 1 in row 0"),
         ([("c", "d", 1), ("d", "e", -1)], "row 1: weight is '-1'"),
         ([("c", "d", 1), ("d", "e", None)], "row 1: weight is empty"),
-        ([("c", 42)], "unknown zone '42'.*Did you mean '0042'.*leading zeros"),
+        ([("c", 421)], "unknown zone '421'.*Did you mean '0042'"),
         ([("c", "Billi")], "Did you mean 'Bili'"),
     ],
 )

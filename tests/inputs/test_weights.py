@@ -151,7 +151,7 @@ def test_files_keep_their_ids_as_text(name, text, tmp_path):
         ("a.gal", "3\nb 1\nc\nc 1\nb\n", "lists 2 zones, but its first line says 3"),
         ("a.gal", "2\nb 0\n\nb 0\n", "line 4: expected a new zone, as line 2 has 'b'"),
         ("a.gal", "1\nHaut Uele 0\n", "line 2: .* ids that have no spaces"),
-        ("a.gal", "2\n42 1\nb\nb 1\n42\n", "line 3: unknown zone '42'.*Did you mean '0042'"),
+        ("a.gal", "2\n421 1\nb\nb 1\n421\n", "line 3: unknown zone '421'.*Did you mean '0042'"),
         ("a.gwt", "b c 1\nc b 1\n", "line 1: expected the number of zones"),
         ("a.gwt", "0 2 x y\n", "lists 0 zones"),
         ("a.gwt", "2\nb c 1\nc d 1\n", "lists 3 zones, but its first line says 2"),

@@ -112,7 +112,7 @@ def test_another_column_can_be_the_id_and_tidying_twice_changes_nothing():
     [
         (two_zones(id=["Bili", "Bili "]), "duplicate ids in 'id': 'Bili'"),
         (two_zones(id=["a", None]), "row 1: id is empty"),
-        (two_zones().rename(columns={"id": "code"}), "no column 'id'. Its columns are 'code'"),
+        (two_zones().rename(columns={"id": "x"}), "no usual column .* --id from 'x'"),
         (two_zones(population=[5, -9999]), "zone 'NA': population is '-9999'"),
         (two_zones(shapely.Point(21, 0)), "points or lines .* 'NA'"),
         (two_zones().head(0), "has no zones"),
@@ -125,9 +125,8 @@ def test_unusable_zones_are_refused(zones, message):
 
 def test_a_real_export_with_invalid_shapes(shared_data):
     path = shared_data / "drc_health_zones/raw/RDC-org-units.gpkg"
-    with pytest.raises(InputError, match=r"3 layers.*Zone de santé"):
-        read_zones(path)
-    raw = read_zones(path, "level-3-Zone de santé")
+    raw = read_zones(path)
+    assert "'level-3-Zone de santé' was read" in raw.attrs["notes"][0]
     zones, notes = tidy_zones(raw, "ref")
     assert not raw.is_valid.all()
     assert zones.is_valid.all()

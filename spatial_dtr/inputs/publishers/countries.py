@@ -8,8 +8,8 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.lookup import short_source, source
+from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.publishers.vocabulary import headers
 from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
 

@@ -9,12 +9,12 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs import columns as convert
 from spatial_dtr.inputs.lookup import require_column, row_name, short_source, source, where
+from spatial_dtr.inputs.name_columns import ColumnMatch
 from spatial_dtr.inputs.numerals import MISSING
 from spatial_dtr.inputs.publishers.atlas import is_atlas_table
 from spatial_dtr.inputs.publishers.countries import own_rows
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.layouts import MeasureLayout, ValueBlock, find_layout
-from spatial_dtr.inputs.publishers.name_columns import ColumnMatch
 from spatial_dtr.inputs.publishers.periods import NO_YEAR, Period, read_periods, split_period
 from spatial_dtr.inputs.publishers.values import read_values
 from spatial_dtr.inputs.publishers.vocabulary import COUNTS, RATES, TOTAL, header, words

@@ -11,16 +11,16 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.lookup import row_name, short_source, source, where
-from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.aliases import LEAVE_OUT, MAX_SUGGESTIONS, Aliases, suggest
-from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.name_columns import (
+from spatial_dtr.inputs.name_columns import (
     ColumnMatch,
     NameColumn,
     best_match,
     name_columns,
     spellings,
 )
+from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.publishers.aliases import LEAVE_OUT, MAX_SUGGESTIONS, Aliases, suggest
+from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.vocabulary import TOTAL, headers, words
 
 Place = tuple[str, str]  # a row's name, and its parent's or ""

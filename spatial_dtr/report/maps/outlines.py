@@ -6,6 +6,8 @@ import numpy as np
 import shapely
 from geopandas import GeoSeries
 
+from spatial_dtr.inputs.meridian import in_one_piece
+
 GRID_CELLS = 20_000  # across the longer side of the map
 MOST_POINTS = 250_000
 FINEST_DETAIL, COARSEST_DETAIL = 1 / 6000, 1 / 1500  # as shares of that side
@@ -41,11 +43,7 @@ def _on_the_globe(shapes: GeoSeries) -> np.ndarray:
     if shapes.crs is None:
         corner, far = np.split(shapes.total_bounds, 2)
         return shapely.transform(shapes.to_numpy(), lambda xy: (xy - corner) / max(far - corner))
-    polygons = shapes.to_crs("EPSG:4326").to_numpy()
-    longitude = shapely.get_coordinates(polygons)[:, 0]
-    if np.ptp(longitude % 360) < 180 < np.ptp(longitude):
-        return shapely.transform(polygons, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
-    return polygons
+    return in_one_piece(shapes.to_crs("EPSG:4326")).to_numpy()
 
 
 def _tolerance(polygons: np.ndarray, side: float) -> float:

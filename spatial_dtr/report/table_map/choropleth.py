@@ -10,6 +10,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import find_column, require_column, source
+from spatial_dtr.inputs.matching import locate
 from spatial_dtr.inputs.numerals import with_marks
 from spatial_dtr.inputs.tables import unguarded
 from spatial_dtr.report.table_map import scales, zone_rows
@@ -51,7 +52,7 @@ def choropleth(
     column: str,
     notes: list[str],
     *,
-    id_column: str,
+    id_column: str | None,
     zone_column: str | None,
     where: Mapping[str, object],
     year: int | None,
@@ -67,7 +68,7 @@ def choropleth(
     key = require_column(
         table, zone_column or zone_rows.zone_column(table, zones, id_column, column)
     )
-    positions = zone_rows.zone_positions(table, key, zones, notes)
+    positions = locate(table, key, zones, source(zones), notes)
     years = _years(table, column, year)
     zone_rows.refuse_repeats(table, years * len(zones) + positions, key, column)
     scale, *painted = scales.paint(table, column, unit, notes)

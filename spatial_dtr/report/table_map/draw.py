@@ -26,7 +26,7 @@ def draw_map(
     column: str,
     out: PathLike,
     *,
-    id_column: str = "id",
+    id_column: str | None = None,
     zone_column: str | None = None,
     where: Mapping[str, object] | None = None,
     year: int | None = None,
@@ -42,7 +42,7 @@ def draw_map(
         zones: A GeoDataFrame of the zones' shapes.
         column: The column to map: proportions, signed values, counts or text.
         out: The file to write: .html (one offline page), .png, .svg or .pdf.
-        id_column: The column of ids in `zones`.
+        id_column: The column of ids in `zones`. By default it is found, as `prepare` finds it.
         zone_column: The column of zone ids or names in `table`. By default `zone_id`, or else
             the column that matches the most zones.
         where: Keep only the rows with these values, as in {"scenario": "base"}.
@@ -54,7 +54,7 @@ def draw_map(
         synthetic: Label the map as synthetic, as a column `source` that says so also does.
     """
     out, table = Path(out), labelled(table, "the table")
-    shapes, notes = tidy_zones(zones, id_column)
+    shapes, notes = tidy_zones(zones, id_column, tables=[table])
     check_map_file(out, [source(table), source(shapes)], basemap)
     _check_shapes(shapes, basemap)
     notes += table.attrs.get("notes", ())

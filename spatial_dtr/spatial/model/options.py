@@ -36,7 +36,9 @@ def _priors(value: Any) -> Any:
 class ModelOptions(Section):
     """The options that a plan and a back-test share."""
 
-    id_column: str = option("id", "The zones' column of ids.", flag=Flag(DATA, "COLUMN", "id"))
+    id_column: str | None = option(
+        None, "The zones' column of ids. By default it is found.", flag=Flag(DATA, "COLUMN", "id")
+    )
     columns: dict[str, str] = option(
         {},
         "Your name for a column, as in prevalence=pfpr.",

@@ -18,7 +18,8 @@ from spatial_dtr.inputs.lookup import (
     short_source,
     source,
 )
-from spatial_dtr.inputs.matching import distinct_ids
+from spatial_dtr.inputs.matching import distinct_ids, labels_used
+from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.zones import check_zone_count, has_shapes, tidy_zones, with_province
 from spatial_dtr.spatial.panel import checks
 from spatial_dtr.spatial.panel.areas import Areas, provinces_of
@@ -46,7 +47,7 @@ def build_panel(
     zones: pd.DataFrame | None = None,
     neighbours: links.NeighboursLike | None = None,
     surveys: pd.DataFrame | None = None,
-    id_column: str = "id",
+    id_column: str | None = None,
     columns: Mapping[str, str] | None = None,
     covariates: Sequence[str] | None = None,
     features: Sequence[str] = (),
@@ -64,10 +65,10 @@ def build_panel(
         table: `zone_id`, `year`, `coverage` and, unless there are `surveys`, a measure of malaria:
             `prevalence`, `tested` with `positive`, or `cases`. It may be None if there are
             `zones`, and `surveys` with coverage.
-        zones: A GeoDataFrame as read, or a plain table of attributes if `neighbours` is given.
+        zones: A GeoDataFrame as read, or a plain table, whose zones have only `neighbours`.
         neighbours: A table of pairs, a libpysal `Graph` or `W`, or a file. Replaces contiguity.
         surveys: `area`, `year`, and `prevalence` or `tested` with `positive`.
-        id_column: The zones' column of ids.
+        id_column: The zones' column of ids. By default it is found, as `prepare` finds it.
         columns: Our column names mapped to the user's, such as {"prevalence": "pfpr"}.
         covariates: Columns of the panel or the zones that enter the model. By default,
             temperature and precipitation where present.
@@ -86,11 +87,9 @@ def build_panel(
     surveys = None if surveys is None else labelled(surveys, phrase("the surveys table"))
     checks.require_geography(zones, neighbours)
     neighbours = None if neighbours is None else links.neighbours_table(neighbours)
-    zones, notes = (None, []) if zones is None else tidy_zones(zones, id_column, names)
-    zones = None if zones is None else with_province(zones)
-    table = labelled(
-        bare_panel(surveys, zones, names) if table is None else table, phrase("the panel")
-    )
+    table = None if table is None else labelled(table, phrase("the panel"))
+    zones, notes = _tidy(zones, id_column, names, table, surveys)
+    table = bare_panel(surveys, zones, names) if table is None else table
     require_rows(table)
     wanted = [*(covariates or ()), *features]
     checks.check_mapping(names, wanted, table, zones, neighbours, surveys)
@@ -110,9 +109,12 @@ def build_panel(
     panel = _history(sources, covariates, features, minimum_years, notes)
     use_rate = read_use_rate(tables, panel.population, notes) if with_use_rate else None
     panel = replace(panel, inputs=inputs, use_rate=use_rate, notes=tuple(dict.fromkeys(notes)))
-    panel = replace(panel, has_survey_table=surveys is not None)
+    panel = replace(
+        panel, has_survey_table=surveys is not None, zone_column=tables.rows.column("zone_id")
+    )
     if zones is None:
         return panel
+    panel = replace(panel, zone_labels=labels_used(table, panel.zone_column, zones))
     shown = tuple(zones.get("name", zones.index))
     return replace(panel, zones=zones if has_shapes(zones) else None, names=shown, attributes=zones)
 
@@ -122,7 +124,8 @@ def rebuild_panel(
     ids: Sequence[str] | pd.Index,
     graph: Graph,
     *,
-    id_column: str = "id",
+    id_column: str | None = None,
+    zone_labels: Mapping[str, Sequence[str]] | None = None,
     columns: Mapping[str, str] | None = None,
     optional: Sequence[str] = (),
     minimum_years: int = 1,
@@ -132,6 +135,7 @@ def rebuild_panel(
 
     Of the `optional` columns, those that the table has are loaded, constant or not, and none is
     a covariate. A name in `columns` that the table lacks gives way to our own name for it.
+    `zone_labels` are the zones' columns by which the table may name them, besides their ids.
     Values that zones share stay with each of them. With `allow_unmeasured`, prevalence may be
     absent: the history then takes in the years with cases, or if nothing is measured, coverage.
     """
@@ -139,7 +143,8 @@ def rebuild_panel(
     require_rows(table)
     notes: list[str] = []
     names = _found_in(table, columns or {})
-    rows = place_rows(table, names, id_column, pd.Index(ids, name="id"), known_from, notes)
+    zones = pd.DataFrame(dict(zone_labels or {}), pd.Index(ids, name="id"))
+    rows = place_rows(table, names, id_column, zones, known_from, notes)
     checks.require_every_zone(rows, known_from)
     tables = PanelTables(rows)
     present = [name for name in optional if tables.has_values(name)]
@@ -165,26 +170,43 @@ def rebuild_panel(
     return replace(panel, notes=(*panel.notes, unused))
 
 
+def _tidy(
+    zones: pd.DataFrame | None,
+    id_column: str | None,
+    names: Mapping[str, str],
+    table: pd.DataFrame | None,
+    surveys: pd.DataFrame | None,
+) -> tuple[pd.DataFrame | None, list[str]]:
+    """The tidy zones, and notes. A parent stands for the province, unless the panel has one."""
+    if zones is None:
+        return None, []
+    tables = [each for each in (table, surveys) if each is not None]
+    zones, notes = tidy_zones(zones, id_column, names, tables)
+    is_own = loose_key(zones.attrs["keys"].parent or "parent") == "parent"
+    in_panel = table is not None and find_column(table, "province")
+    return with_province(zones) if is_own or not in_panel else zones, notes
+
+
 def _gather(
     table: pd.DataFrame,
     zones: pd.DataFrame | None,
     future: pd.DataFrame | None,
     names: Mapping[str, str],
-    id_column: str,
+    id_column: str | None,
     notes: list[str],
 ) -> PanelTables:
     """Place the tables' rows among the tidy zones, or else among the panel's own ids."""
     known_from = source(table if zones is None else zones)
-    ids = (
-        distinct_ids(table, zone_column(table, names, id_column)) if zones is None else zones.index
-    )
-    check_zone_count(len(ids), known_from)
-    rows = place_rows(table, names, id_column, ids, known_from, notes)
+    known = zones
+    if known is None:
+        known = pd.DataFrame(index=distinct_ids(table, zone_column(table, names, id_column)))
+    check_zone_count(len(known), known_from)
+    rows = place_rows(table, names, id_column, known, known_from, notes)
     checks.require_every_zone(rows, known_from)
     if future is None:
         return PanelTables(rows, zones)
     future = labelled(future, phrase("the table of future values"))
-    later = place_rows(future, _found_in(future, names), id_column, ids, known_from, notes)
+    later = place_rows(future, _found_in(future, names), id_column, known, known_from, notes)
     return PanelTables(rows, zones, later)
 
 
@@ -195,7 +217,7 @@ def _connect(tables: PanelTables, neighbours: pd.DataFrame | None) -> tuple[Grap
     if zones is None:
         checks.refuse_stray_spellings(rows, links.listed_zones(neighbours, rows.names))
     known_from = source(rows.table if zones is None else zones)
-    return links.graph_from_table(neighbours, rows.ids, known_from, rows.names)
+    return links.graph_from_table(neighbours, rows.ids, known_from, rows.names, zones)
 
 
 def _default_covariates(tables: PanelTables, notes: list[str]) -> list[str]:

@@ -11,7 +11,6 @@ from spatial_dtr.inputs.columns import counts
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source
 from spatial_dtr.inputs.matching import nearest_id
 from spatial_dtr.inputs.names import Names, fold
-from spatial_dtr.inputs.zones import has_shapes
 from spatial_dtr.spatial.panel.columns import PanelTables
 from spatial_dtr.spatial.panel.populations import Populations
 from spatial_dtr.spatial.panel.rows import MAX_YEAR_GAP, PanelRows
@@ -29,7 +28,7 @@ _MOST_TESTED, _MOST_SHARE_TESTED = 2000, 0.1
 
 
 def require_geography(zones: pd.DataFrame | None, neighbours: object) -> None:
-    if neighbours is None and (zones is None or not has_shapes(zones)):
+    if neighbours is None and zones is None:
         raise InputError(
             "Nothing says which zones are neighbours. Give zones with their boundaries, "
             "or neighbours: a table with the columns zone_a and zone_b, or a GAL or GWT file."

@@ -60,6 +60,8 @@ class Panel:
         zones: The tidy zones with their shapes, in the order of `ids`; None without shapes.
         names: The zones' names, in the order of `ids`; the ids where there are none.
         attributes: The tidy zones' columns, with or without shapes; None without zones.
+        zone_column: The column of its table that named the zones.
+        zone_labels: The zones' columns that it was matched to; none if it held their ids.
         inputs: The files that its tables were read from.
         use_rate: [zones] the share of people with access to a net who use it, or None.
         surveys: What was measured for areas, or None.
@@ -105,6 +107,8 @@ class Panel:
     net_strength: float = 1.0
     given: Given | None = None
     has_survey_table: bool = False
+    zone_column: str = "zone_id"
+    zone_labels: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.names:

@@ -10,11 +10,12 @@ from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs import columns as convert
 from spatial_dtr.inputs import lookup
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source, where
-from spatial_dtr.inputs.matching import locate
+from spatial_dtr.inputs.matching import locate, naming_column
 from spatial_dtr.inputs.numerals import is_blank
 from spatial_dtr.inputs.zones import MAX_CELLS
 
 MAX_YEAR_GAP = 20
+_MEASURES = "year", "prevalence", "coverage", "population", "tested", "positive", "cases", "tests"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,27 +72,38 @@ class PanelRows:
         return grid
 
 
-def zone_column(table: pd.DataFrame, names: Mapping[str, str], id_column: str) -> str:
-    """The column of zone ids: `zone_id`, or else the one that has the zones' own name for it."""
+def zone_column(
+    table: pd.DataFrame,
+    names: Mapping[str, str],
+    id_column: str | None,
+    zones: pd.DataFrame | None = None,
+) -> str:
+    """`zone_id`, or the column called `id_column`, or else the one that names most `zones`."""
     name = names.get("zone_id", "zone_id")
-    found = find_column(table, name) or find_column(table, id_column)
-    return found or require_column(table, name)
+    found = find_column(table, name) or (id_column and find_column(table, id_column))
+    if not found and zones is not None:
+        measures = [find_column(table, names.get(each, each)) for each in _MEASURES]
+        found = naming_column(table, [each for each in table if each not in measures], zones)
+    return found or find_column(table, "id") or require_column(table, name)
 
 
 def place_rows(
     table: pd.DataFrame,
     names: Mapping[str, str],
-    id_column: str,
-    ids: pd.Index,
+    id_column: str | None,
+    zones: pd.DataFrame,
     known_from: str,
     notes: list[str],
 ) -> PanelRows:
-    """Find each row's zone among `ids`, and its year. Two rows for one cell are refused."""
+    """Find each row's year, and its zone among `zones`, which are indexed by id.
+
+    Two rows for one cell are refused.
+    """
     notes.extend(table.attrs.get("notes", ()))
     year = convert.years(table, names.get("year", "year"))
-    names = {**names, "zone_id": zone_column(table, names, id_column)}
-    zone = locate(table, names["zone_id"], ids, known_from, notes)
-    rows = PanelRows(table, names, ids, zone, year)
+    names = {**names, "zone_id": zone_column(table, names, id_column, zones)}
+    zone = locate(table, names["zone_id"], zones, known_from, notes)
+    rows = PanelRows(table, names, zones.index, zone, year)
     _refuse_duplicates(rows)
     _check_span(rows)
     return rows

@@ -1,7 +1,7 @@
 """What a spatial policy remembers of the country that it was made for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ class PolicyContext:
     first_year: The year after the data.
     usual, foreseen: Each column's assumed value, and its supplied future values.
     weather: The columns that return to their mean. The others stay at their last value.
+    zone_labels: The zones' columns by which its table named them, if not by their ids.
     estimates: Of prevalence, where the zones had no reports of their own.
     is_clipped: Whether it reads reports as earlier releases did, with none below 0.1%.
     """
@@ -46,12 +47,13 @@ class PolicyContext:
     weather: Sequence[str] = ()
     estimates: SavedEstimates | None = None
     is_clipped: bool = False
+    zone_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls,
         panel: Panel,
-        id_column: str,
+        id_column: str | None,
         column_names: Mapping[str, str],
         start: int,
         population: np.ndarray | None,
@@ -66,7 +68,8 @@ class PolicyContext:
             first_year=int(panel.years[-1]) + 1,
             usual={name: panel.assumed(name) for name in panel.columns},
             foreseen={name: values[:, past:].T for name, values in panel.columns.items()},
-            id_column=id_column,
+            id_column=id_column or panel.zone_column,
+            zone_labels=panel.zone_labels,
             column_names=dict(column_names),
             weather=[name for name in panel.columns if is_weather(name)],
             estimates=SavedEstimates.of(panel),
@@ -107,6 +110,7 @@ class PolicyContext:
             self.ids,
             self.graph,
             id_column=self.id_column,
+            zone_labels=self.zone_labels,
             columns=self.column_names,
             optional=list(self.usual),
             allow_unmeasured=self.estimates is not None,

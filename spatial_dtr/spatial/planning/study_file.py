@@ -43,9 +43,12 @@ def read_study(
     if command == "backtest":
         keys = _only(keys, ["panel", "surveys", "zones", "neighbours", *ModelOptions.model_fields])
         keys |= _only(changes, ["horizon"])  # the file's is that of the plan
-    readers = {"zones": lambda file: read_zones(file, layer), "fit": load_fit}
-    readers |= {"neighbours": read_neighbours}
-    keys |= {key: _opened(keys[key], readers.get(key, read_table)) for key in PATHS if key in keys}
+    readers = {"fit": load_fit, "neighbours": read_neighbours}
+    named_files = [key for key in PATHS if key in keys and key != "zones"]
+    keys |= {key: _opened(keys[key], readers.get(key, read_table)) for key in named_files}
+    if "zones" in keys:
+        tables = [keys[key] for key in ("panel", "surveys") if keys.get(key) is not None]
+        keys["zones"] = _opened(keys["zones"], lambda file: read_zones(file, layer, tables))
     if command != "scenarios":
         return {key: value for key, value in keys.items() if key not in Comparisons.model_fields}
     named = [

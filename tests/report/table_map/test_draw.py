@@ -100,7 +100,7 @@ SCENARIOS = pd.concat([table(cost=[n, 2, 3], scenario=x, p=0.1) for n, x in enum
     [
         (SCENARIOS, {}, '--where "scenario=a"'),
         (SCENARIOS, {"where": {"scenario": "c"}}, "Choose from 'a', 'b'"),
-        (table(zone_id=["01", "02", "3"], p=0.1), {}, "unknown zone '3'"),
+        (table(zone_id=["01", "02", "4"], p=0.1), {}, "unknown zone '4'"),
         (pd.DataFrame({"name": ["Kasai", "Total"], "p": 0.1}), {}, "unknown zone 'Total'"),
         (pd.DataFrame({"name": ["Bili"], "p": 0.1}), {}, "more than one zone"),
         (pd.DataFrame({"place": ["Paris"], "p": 0.1}), {}, "no column that holds"),

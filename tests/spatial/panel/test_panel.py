@@ -204,7 +204,7 @@ def future_for(year, name="cost"):
         (history().head(0), {}, "has no rows"),
         (history().drop(columns="coverage"), {}, "no column 'coverage'"),
         (history().drop(columns="prevalence"), {}, "no column 'prevalence'"),
-        (edited(history(), 2, zone_id=42), ZONES, "row 2: unknown zone '42'.*mean '0042'"),
+        (edited(history(), 2, zone_id=421), ZONES, "row 2: unknown zone '421'.*mean '0042'"),
         (edited(history(), 2, zone_id=42), {}, "row 2: zone_id is '42'.*'0042' lacks"),
         (history().head(8), ZONES, "no rows for 'NA'"),
         (history().head(8), {}, "neighbours table, row 1: unknown zone 'NA'"),

@@ -9,7 +9,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.lookup import refuse, short_source, source
-from spatial_dtr.inputs.names import Names, loose_key
+from spatial_dtr.inputs.names import Names, loose_key, whole_number
 from spatial_dtr.spatial.planning.places import Places
 from spatial_dtr.spatial.planning.scenarios.own_headers import Headers, key_for
 
@@ -100,7 +100,7 @@ def _zone_column(headers: Headers, places: Places) -> str:
         found[name] = _candidates(cells, places)
         matched = {cell for cell, zones in zip(cells, found[name], strict=True) if zones}
         # Row numbers, ticks and counts of nets can all pass for ids that are numbers.
-        if matched and all(map(str.isdecimal, matched)) and loose_key(str(name)) not in _ID_LABELS:
+        if matched and all(map(whole_number, matched)) and loose_key(str(name)) not in _ID_LABELS:
             numbered.append(name)
         elif matched:
             counts[name] = len({zone for zones in found[name] for zone in zones})
@@ -133,7 +133,7 @@ def _province_column(headers: Headers, places: Places, zone_column: str) -> str 
         if name != zone_column and len(distinct := set(cells) - {""}) <= most:
             known = {cell for cell in distinct if province_called(cell, places)}
             count = sum(cell in known for cell in cells)
-            is_named = not all(map(str.isdecimal, known)) or loose_key(str(name)) == "province"
+            is_named = not all(map(whole_number, known)) or loose_key(str(name)) == "province"
             if is_named and 2 * count >= np.sum(cells != "") > 0:
                 counts[name] = count
     return max(counts, key=counts.__getitem__, default=None)
