@@ -11,9 +11,9 @@ import pandas as pd
 from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.labels import headers, keys_of, known
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.numerals import MISSING
+from spatial_dtr.inputs.numerals import MISSING, is_blank
 
-NESTED = re.compile(r"(?:\.\.|\N{HORIZONTAL ELLIPSIS})[.\N{HORIZONTAL ELLIPSIS} ]*[^\W\d]")
+_NESTED = re.compile(r"(?:\.\.|\N{HORIZONTAL ELLIPSIS})[.\N{HORIZONTAL ELLIPSIS} ]*[^\W\d]")
 
 _YEARS = r"(?P<year>(?:19|20)\d\d)(?: ?[-/\N{EN DASH}] ?(?P<last>\d{4}|\d\d))?"
 _SURVEY_NAME = re.compile(rf"(?P<before>\D{{0,40}}?){_YEARS}(?:\.0)?(?P<after>\D{{0,40}})")
@@ -57,52 +57,61 @@ class Layout:
 
 def export_layout(table: pd.DataFrame, is_place: Callable[[str], bool]) -> Layout | None:
     """The layout of a survey export or of a plain table of surveys, or else None."""
-    years = list(dict.fromkeys([*_headers(table, "survey"), *headers(table, "year")]))
-    if not years or table.empty or headers(table, "dhis2"):
+    sample = table.iloc[:: len(table) // _SAMPLE_ROWS + 1]
+    dated = dict.fromkeys([*_headers(table, "survey"), *headers(table, "year")])
+    years = [name for name in dated if any(map(_named_survey, texts(sample, name)))]
+    if not years or headers(table, "dhis2") or not _is_of_surveys(sample, years[0]):
         return None
-    sample = table.iloc[:: len(table) // _SAMPLE_ROWS + 1].rename(columns=str)
-    years = [name for name in years if any(map(_named_survey, texts(sample, name)))]
     kinds, beside = _headers(table, "survey_type"), _beside(table)
     indicator = _first(headers(table, "metric") + _headers(table, "indicator_id"))
     value = _first(headers(table, "value")) if indicator else None
-    taken = {*years, *kinds, *beside.values(), *headers(table, "country")}
+    taken = {*dated, *kinds, *beside.values(), *headers(table, "country")}
     taken |= set(headers(table, "bookkeeping"))
-    free = [name for name in sample.columns if name not in {indicator, value, *taken}]
+    free = [name for name in table.columns if name not in {indicator, value, *taken}]
     area = _first(_headers(table, "area")) or _area_column(sample, free, is_place)
-    if not years or area is None or (indicator and not value):
-        return None
     rest = [name for name in free if name != area]
-    values = [value] if value else [name for name in rest if _holds_values(sample, name)]
-    is_export = _headers(table, "survey") and (_headers(table, "area") or _is_api(table))
-    if not values or not (is_export or _is_plain(sample, years, area, rest, values)):
+    values = [value] if value else rest
+    if area is None or not values or (indicator and not value):
+        return None
+    if not _is_export(table) and _needs_others(sample, [area, *years], rest, value, is_place):
         return None
     if len(values) > 1:  # such columns cannot be told to belong to one of the indicators
         values += [beside.pop(name) for name in ("low", "high", "sample size") if name in beside]
     return Layout(area, years, kinds, values, indicator, beside)
 
 
-def _is_api(table: pd.DataFrame) -> bool:
-    return bool(_headers(table, "indicator_id") or _headers(table, "preferred"))
+def _is_export(table: pd.DataFrame) -> bool:
+    marks = "area", "indicator_id", "preferred"
+    return bool(_headers(table, "survey")) and any(_headers(table, mark) for mark in marks)
 
 
-def _is_plain(
-    sample: pd.DataFrame, years: list[str], area: str, rest: list[str], values: list[str]
-) -> bool:
-    """Whether the table is plainly of surveys, and no other column tells its rows apart."""
-    shaping = [
-        name for kind in ("period", "date", "age", "group") for name in headers(sample, kind)
-    ]
-    if shaping or any(name not in values and any(texts(sample, name)) for name in rest):
-        return False
-    if _headers(sample, "survey") or _headers(sample, "area"):
+def _is_of_surveys(sample: pd.DataFrame, year: str) -> bool:
+    """Whether a header, a nested region or a year such as "2020 MIS" or 2021-22 says so."""
+    cells = (cell for cell in sample.to_numpy(object).ravel() if isinstance(cell, str))
+    if _headers(sample, "survey") or _headers(sample, "area") or any(map(_NESTED.match, cells)):
         return True
-    if any(map(NESTED.match, texts(sample, area))):
-        return True
-    cells = set(texts(sample, years[0]))
-    if any(re.fullmatch(r"\d{4}\W\d\d?", cell) and not _named_survey(cell) for cell in cells):
+    dates = set(texts(sample, year))
+    if any(re.fullmatch(r"\d{4}\W\d\d?", cell) and not _named_survey(cell) for cell in dates):
         return False  # months, among which 2011-12 is December
-    named = filter(None, map(_named_survey, cells))
+    named = filter(None, map(_named_survey, dates))
     return any("-" in span or _SURVEY_KINDS & set(kind.upper().split()) for span, kind in named)
+
+
+def _needs_others(
+    sample: pd.DataFrame,
+    keys: list[str],
+    rest: list[str],
+    value: str | None,
+    is_place: Callable[[str], bool],
+) -> bool:
+    """Whether a plain table has months, ages, provinces or ids that also tell its rows apart."""
+    if any(headers(sample, kind) for kind in ("period", "date", "age", "group")):
+        return True
+    filled = [name for name in rest if not is_blank(sample[name])]
+    if any(value or not _holds_values(sample, name) for name in filled):
+        return True
+    has_ids = any(all(map(is_place, texts(sample, name))) for name in filled)
+    return has_ids and bool(sample.duplicated(keys).any())
 
 
 def _beside(table: pd.DataFrame) -> dict[str, str]:

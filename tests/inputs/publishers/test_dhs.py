@@ -189,11 +189,12 @@ def test_a_plain_table_of_surveys_has_no_known_unit():
         ("name,year,cases", "Arvo,2011-11,5", "Arvo,2011-12,6"),
         ("name,year,ages,prevalence", "Arvo,2021-22,2-10,0.2"),
         ("name,province,year,prevalence", "Arvo,Coast,2021-22,0.2"),
+        ("id,province,survey year,prevalence", "1,Arvo,2021,0.2", "2,Arvo,2021,0.3"),
         ("Indicator,Year,Location,Value", "Stunting,2020,Arvo,30"),
     ],
 )
 def test_other_tables_are_not_taken_for_exports(read, lines):
-    assert read(*lines) == (None, {})
+    assert read(*lines, places=[*PLACES, "1", "2"]) == (None, {})
 
 
 @pytest.mark.parametrize(
