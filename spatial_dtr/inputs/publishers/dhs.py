@@ -25,6 +25,7 @@ _WITH_INTERVAL = (
 )
 _BRACKETED = rf"^\(({_NUMBER})\)$"
 _BRACKETS_AS_MINUS = r"^-(?!99)(\d\d?[.,]\d)$"  # Excel takes (12.5) for -12.5
+_THOUSANDS = r"[1-9]\d{0,2}[.,]\d{3}"  # a number of people is whole, so 1.200 is 1200
 _SUPPRESSED = "*"
 
 
@@ -42,6 +43,7 @@ def survey_rows(
     if layout is None:
         return None
     file = short_source(table)
+    log.each("survey_columns", file, layout.unused)
     rows = _without_footers(layout.long(table), table, layout, log)
     rows = only_regions(rows, is_place, file, log)
     rows = _with_sample_sizes(_preferred(rows, file, log), file, log)
@@ -98,6 +100,7 @@ def _with_sample_sizes(rows: pd.DataFrame, file: str, log: Log) -> pd.DataFrame:
     sizes = {tuple(cell): value for *cell, value in counted if pd.notna(cell[-1])}
     found = pd.Series([sizes.get(cell, "") for cell in zip(*cells, share, strict=True)], rows.index)
     size = rows["sample size"].mask(rows["sample size"] == "", found.replace(_SUPPRESSED, ""))
+    size = size.mask(size.str.fullmatch(_THOUSANDS), size.str.replace(r"\D", "", regex=True))
     if not (size[share.notna()] != "").any():
         log.each("survey_weighted", file, rows["indicator"][weighted])
     units = rows["units"].mask((rows["units"] == "") & share.notna(), "percent")

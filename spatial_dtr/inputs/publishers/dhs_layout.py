@@ -11,7 +11,7 @@ import pandas as pd
 from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.labels import headers, keys_of, known
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.numerals import MISSING, is_blank
+from spatial_dtr.inputs.numerals import MISSING
 
 _NESTED = re.compile(r"(?:\.\.|\N{HORIZONTAL ELLIPSIS})[.\N{HORIZONTAL ELLIPSIS} ]*[^\W\d]")
 
@@ -29,7 +29,7 @@ class Layout:
 
     Each of `values` is an indicator, unless the column `indicator` names them. A row's year comes
     from the first of `years` that gives one, and its kind of survey from there or from `kinds`.
-    `beside` has the other columns that are read, by our names for them.
+    `beside` has the other columns that are read, by our names for them, and `unused` the rest.
     """
 
     area: str
@@ -38,6 +38,7 @@ class Layout:
     values: list[str]
     indicator: str | None
     beside: dict[str, str]
+    unused: list[str]
 
     def long(self, table: pd.DataFrame) -> pd.DataFrame:
         """One row of text for each value, with its row's `position` in `table`."""
@@ -70,14 +71,15 @@ def export_layout(table: pd.DataFrame, is_place: Callable[[str], bool]) -> Layou
     free = [name for name in table.columns if name not in {indicator, value, *taken}]
     area = _first(_headers(table, "area")) or _area_column(sample, free, is_place)
     rest = [name for name in free if name != area]
-    values = [value] if value else rest
+    values = [value] if value else list(rest)
     if area is None or not values or (indicator and not value):
         return None
-    if not _is_export(table) and _needs_others(sample, [area, *years], rest, value, is_place):
+    keys = [area, *years, *([indicator] if indicator else [])]
+    if not _is_export(table) and _needs_others(sample, keys, rest, is_place):
         return None
     if len(values) > 1:  # such columns cannot be told to belong to one of the indicators
         values += [beside.pop(name) for name in ("low", "high", "sample size") if name in beside]
-    return Layout(area, years, kinds, values, indicator, beside)
+    return Layout(area, years, kinds, values, indicator, beside, rest if value else [])
 
 
 def _is_export(table: pd.DataFrame) -> bool:
@@ -98,20 +100,16 @@ def _is_of_surveys(sample: pd.DataFrame, year: str) -> bool:
 
 
 def _needs_others(
-    sample: pd.DataFrame,
-    keys: list[str],
-    rest: list[str],
-    value: str | None,
-    is_place: Callable[[str], bool],
+    sample: pd.DataFrame, keys: list[str], rest: list[str], is_place: Callable[[str], bool]
 ) -> bool:
-    """Whether a plain table has months, ages, provinces or ids that also tell its rows apart."""
+    """Whether a plain table has months, ages, provinces or ids that the `keys` leave out."""
     if any(headers(sample, kind) for kind in ("period", "date", "age", "group")):
         return True
-    filled = [name for name in rest if not is_blank(sample[name])]
-    if any(value or not _holds_values(sample, name) for name in filled):
+    named = [name for name in rest if not _holds_values(sample, name)]
+    if any(is_place(cell) for name in named for cell in texts(sample, name) if cell):
         return True
-    has_ids = any(all(map(is_place, texts(sample, name))) for name in filled)
-    return has_ids and bool(sample.duplicated(keys).any())
+    has_ids = any(all(map(is_place, texts(sample, name))) for name in rest)
+    return bool((named or has_ids) and sample.duplicated(keys).any())
 
 
 def _beside(table: pd.DataFrame) -> dict[str, str]:

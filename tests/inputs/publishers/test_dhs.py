@@ -99,8 +99,8 @@ def test_a_survey_counts_in_its_first_year(read, name, year, survey):
 
 
 def test_only_the_unweighted_number_is_a_sample_size(read):
-    rows, _ = read(f"{HEADER},{TESTED},{TESTED} (unweighted)", "X,2020 MIS,Arvo,20,99,150")
-    assert rows[["indicator", "sample size"]].to_numpy().tolist() == [[RDT, "150"]]
+    rows, _ = read(f"{HEADER},{TESTED},{TESTED} (unweighted)", "X,2020 MIS,Arvo,20,99,1.200")
+    assert rows[["indicator", "sample size"]].to_numpy().tolist() == [[RDT, "1200"]]
     rows, found = read(f"{HEADER},{TESTED}", "X,2020 MIS,Arvo,20,99")
     assert rows[["indicator", "sample size"]].to_numpy().tolist() == [[RDT, ""]]
     assert found["survey_weighted"] == [TESTED]
@@ -188,7 +188,7 @@ def test_a_plain_table_of_surveys_has_no_known_unit():
         ("name,year,prevalence", "Arvo,2020,0.2"),
         ("name,year,cases", "Arvo,2011-11,5", "Arvo,2011-12,6"),
         ("name,year,ages,prevalence", "Arvo,2021-22,2-10,0.2"),
-        ("name,province,year,prevalence", "Arvo,Coast,2021-22,0.2"),
+        ("name,province,year,prevalence", "Dorn,Arvo,2021-22,0.2", "Belun,Arvo,2021-22,0.3"),
         ("id,province,survey year,prevalence", "1,Arvo,2021,0.2", "2,Arvo,2021,0.3"),
         ("Indicator,Year,Location,Value", "Stunting,2020,Arvo,30"),
     ],
