@@ -14,7 +14,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.lookup import refuse, require_column, short_source, source
-from spatial_dtr.inputs.numerals import MISSING, parse_column
+from spatial_dtr.inputs.numerals import MISSING, RECALCULATE, UNCALCULATED, parse_column
 from spatial_dtr.inputs.shares import share_unit
 from spatial_dtr.inputs.units import PERCENT, PROPORTION, Unit, split_unit
 
@@ -22,8 +22,6 @@ FIRST_YEAR, LAST_YEAR = 1900, 2200
 # No result describes fewer patients than this, so that none can be picked out.
 SMALLEST_GROUP = 10
 UNKNOWN = "(missing)"
-# Scripts save formulas without results. Read as empty, they would pass for missing values.
-UNCALCULATED = "a formula with no saved result"
 # A use rate is a ratio of two estimates, and nets are shared, so it can pass 1 by this much.
 USE_RATE_EXCESS = 0.25
 # So can a share of a register that is out of date, of facilities or of children.
@@ -180,7 +178,7 @@ def texts(table: pd.DataFrame, name: str) -> np.ndarray:
     column = require_column(table, name)
     codes, distinct = pd.factorize(table[column], use_na_sentinel=False)
     values = np.array([text_of(cell) for cell in distinct], object)[codes]
-    refuse(table, column, values == UNCALCULATED, ". Save the workbook from a spreadsheet program.")
+    refuse(table, column, values == UNCALCULATED, f". {RECALCULATE}")
     return values
 
 

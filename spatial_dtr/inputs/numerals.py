@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands separators and percent signs."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,12 @@ MISSING = frozenset(
     | {"missing", "no data", ".", "..", "...", "-", "--", "\u2013", "\u2014", "?", "\\n"}
 )
 NO_DATA_CODES = (-9999, -99999, -32768)
+# Scripts save formulas without results. Read as empty, they would pass for missing values.
+UNCALCULATED = "a formula with no saved result"
+RECALCULATE = (
+    "Open the workbook, calculate it (Ctrl+Alt+F9 in Excel, Ctrl+Shift+F9 in LibreOffice), "
+    "and save it."
+)
 
 _OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
@@ -45,24 +52,21 @@ def parse_column(table: pd.DataFrame, column: str, whole: bool) -> tuple[np.ndar
 
 
 def _parse_text(table: pd.DataFrame, column: str, whole: bool) -> tuple[np.ndarray, np.ndarray]:
-    texts = table[column].astype(str).to_numpy(object, na_value="")
-    table_marks = _table_marks(table)
-    if "," not in table_marks and (plain := _plain_numbers(texts)) is not None:
-        return plain, np.zeros(len(texts), bool)
-    codes, distinct = pd.factorize(texts)
+    codes, found = pd.factorize(table[column].astype(str), use_na_sentinel=False)
+    distinct, table_marks = found.to_numpy(object, na_value=""), _table_marks(table)
+    # Where nothing proves the decimal point, 1.234 things may be 1234.
+    doubtful = "," in table_marks or (whole and not table_marks)
+    if not (doubtful and "." in "".join(distinct)):
+        with suppress(ValueError):
+            plain = np.where(distinct == "", "nan", distinct).astype(float)
+            return plain[codes], np.zeros(len(codes), bool)
     missing = np.array([text.strip().casefold() in MISSING for text in distinct], bool)[codes]
     percent = np.array(["%" in text for text in distinct], bool)[codes]
     point, comma = _both_readings(distinct)[:, codes]
+    refuse(table, column, (distinct == UNCALCULATED)[codes], f". {RECALCULATE}")
     unreadable = np.isnan(point) & np.isnan(comma) & ~missing
     refuse(table, column, unreadable, ", which is not a number. Correct it or leave it empty.")
     return _choose_reading(table, column, point, comma, table_marks, whole), percent
-
-
-def _plain_numbers(texts: np.ndarray) -> np.ndarray | None:
-    try:
-        return np.where(texts == "", "nan", texts).astype(float)
-    except ValueError:
-        return None
 
 
 def _both_readings(texts: np.ndarray) -> np.ndarray:
@@ -111,7 +115,8 @@ def _choose_reading(
     if not marks:
         # Points beside decimal commas may be pasted decimals, unless the column counts things.
         doubtful = "," in table_marks and dotted.any() and not whole
-        marks = set() if doubtful else table_marks or (set() if with_comma.any() else {"."})
+        usual = set() if with_comma.any() or (whole and dotted.any()) else {"."}
+        marks = set() if doubtful else table_marks or usual
     if len(marks) != 1:
         problem = (
             ", where the separator may mark decimals or thousands. "

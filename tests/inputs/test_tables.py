@@ -149,3 +149,11 @@ def test_a_formula_with_no_saved_result_is_not_taken_for_a_missing_value(tmp_pat
     for read in (columns.numbers, columns.counts, columns.texts, columns.numbers_or_labels):
         with pytest.raises(InputError, match="formula with no saved result"):
             read(table, "prevalence")
+
+
+def test_points_in_counts_need_other_values_to_settle_them(tmp_path):
+    doubtful = read_table(written(tmp_path, "id;people\na;130.050\nb;900\n"))
+    with pytest.raises(InputError, match="decimals or thousands"):
+        columns.counts(doubtful, "people")
+    settled = read_table(written(tmp_path, "id;people\na;130.050\nb;1.200.000\n"))
+    assert columns.counts(settled, "people").tolist() == [130_050, 1_200_000]

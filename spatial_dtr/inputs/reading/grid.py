@@ -44,9 +44,9 @@ class Grid:
     widths: np.ndarray | None = None
     merges: tuple[Merge, ...] = ()
 
-    def cells(self, rows: Iterable[int], width: int | None = None) -> list[Cells]:
-        """The text of some rows, in the first `width` columns."""
-        return [tuple(self.texts[code] for code in self.codes[row, :width]) for row in rows]
+    def cells(self, rows: Iterable[int], columns: np.ndarray | slice = np.s_[:]) -> list[Cells]:
+        """The text of some rows, in some columns."""
+        return [tuple(self.texts[code] for code in self.codes[row, columns]) for row in rows]
 
 
 def require_size(source: str, rows: int, columns: int) -> None:

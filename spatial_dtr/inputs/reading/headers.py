@@ -8,6 +8,7 @@ import numpy as np
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import phrase
+from spatial_dtr.inputs.numerals import RECALCULATE, UNCALCULATED
 from spatial_dtr.inputs.reading.grid import Cells, Grid
 from spatial_dtr.inputs.reading.row_kinds import Body
 from spatial_dtr.inputs.reading.stacked import Spans, is_stacked, joined
@@ -26,15 +27,14 @@ class Header(NamedTuple):
 
 def find_header(grid: Grid, source: str, notes: list[str]) -> Header:
     """The header of `grid`. What is skipped or joined is added to `notes`."""
-    sample = np.flatnonzero(grid.codes.any(axis=1))[:_SAMPLE_ROWS].tolist()
-    cells = dict(zip(sample, grid.cells(sample, _SAMPLE_COLUMNS), strict=True))
-    tags = next((row for row in sample if _is_tags(cells[row])), None)
-    others = [row for row in sample if row != tags]
-    if len(sample) < 2:
+    cells = _sample(grid)
+    if len(cells) < 2:
         raise no_data(source)
+    tags = next((row for row in cells if _is_tags(cells[row])), None)
+    others = [row for row in cells if row != tags]
     rows = [others[place] for place in _header_places([cells[row] for row in others])]
     body = Body([cells[row] for row in others if row > rows[-1]][:_BODY_ROWS])
-    if tags is not None and tags < rows[0] and not body.is_labels(cells[rows[-1]]):
+    if tags is not None and tags < rows[0] and _only_header(cells[tags], cells[rows[-1]], body):
         rows, tags = [tags], None
     elif body.is_data(cells[rows[-1]]):
         raise InputError(
@@ -44,8 +44,29 @@ def find_header(grid: Grid, source: str, notes: list[str]) -> Header:
     if tags is not None and any(rows[-1] < row < tags for row in others):
         tags = None  # among the data
     _note(grid, PurePath(source).name, rows, tags, others[0] < rows[0], notes)
-    names = joined(grid.cells(rows), [_spans(grid, row) for row in rows])
-    return Header(names, rows, max(rows[-1], tags or 0) + 1)
+    return Header(_names(grid, rows, source), rows, max(rows[-1], tags or 0) + 1)
+
+
+def _sample(grid: Grid) -> dict[int, Cells]:
+    """The first rows that hold anything, by position, in the first columns that they use."""
+    rows = np.flatnonzero(grid.codes.any(axis=1))[:_SAMPLE_ROWS].tolist()
+    columns = np.flatnonzero(grid.codes[rows].any(axis=0))[:_SAMPLE_COLUMNS]
+    return dict(zip(rows, grid.cells(rows, columns), strict=True))
+
+
+def _only_header(tags: Cells, below: Cells, body: Body) -> bool:
+    """Whether `tags` are the header. One alone may be a comment."""
+    return sum(map(bool, tags)) > 1 and not body.is_labels(below)
+
+
+def _names(grid: Grid, rows: list[int], source: str) -> Cells:
+    parts = grid.cells(rows)
+    for row, cells in zip(rows, parts, strict=True):
+        if UNCALCULATED in cells:
+            raise InputError(
+                f"{source}, line {grid.lines[row]}: the header has {UNCALCULATED}. {RECALCULATE}"
+            )
+    return joined(parts, [_spans(grid, row) for row in rows])
 
 
 def no_data(source: str) -> InputError:
@@ -54,7 +75,7 @@ def no_data(source: str) -> InputError:
 
 
 def _is_tags(cells: Cells) -> bool:
-    return all(map(_TAG.fullmatch, filter(None, cells)))
+    return any(cells) and all(map(_TAG.fullmatch, filter(None, cells)))
 
 
 def _spans(grid: Grid, row: int) -> Spans:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from spatial_dtr.inputs.columns import UNCALCULATED
-from spatial_dtr.inputs.numerals import MISSING
+from spatial_dtr.inputs.numerals import MISSING, UNCALCULATED
 from spatial_dtr.inputs.reading.grid import Cells
 
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d(?:[\d.,'\s]*\d)?(?:[eE][-+]?\d+)?\s?%?")
@@ -43,7 +42,7 @@ class Body:
     def could_be_labels(self, row: Cells) -> bool:
         """Whether any numbers that `row` has over numbers are periods, or count 1, 2, 3."""
         places = self.numbers(row)
-        cells = [row[place] for place in places]
+        cells = [row[place] for place in places if row[place] != UNCALCULATED]
         if any(row[place] in self.columns[place] for place in self.periods.intersection(places)):
             return False
         return all(map(is_period, cells)) or (len(set(cells)) > 2 and _count_up(cells))

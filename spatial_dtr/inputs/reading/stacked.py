@@ -42,7 +42,16 @@ def is_stacked(rows: Sequence[Cells], body: Body) -> bool:
         return False
     if _names_the_first_column(upper, lower, body):
         return _splits_columns(upper, lower, body) or _adds_units(rows, body)
-    return body.is_labels(rows[-1]) and _groups(upper, lower, body)
+    if not body.is_labels(rows[-1]):
+        return False
+    return _groups(upper, lower, body) or _complete_each_other(upper, lower, body)
+
+
+def _complete_each_other(upper: Cells, lower: Cells, body: Body) -> bool:
+    """Each row names a column that the other leaves blank, and no column is left unnamed."""
+    named = _filled(upper), _filled(lower)
+    alone = (named[0] - named[1]) & body.columns.keys() - {min(body.columns)}
+    return bool(alone and named[1] - named[0]) and named[0] | named[1] >= body.columns.keys()
 
 
 def _names_the_first_column(upper: Cells, lower: Cells, body: Body) -> bool:

@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+from collections import Counter
 from datetime import datetime
 from io import BytesIO
 from typing import Any
@@ -26,13 +27,25 @@ def stata_grid(data: bytes, source: str) -> tuple[list[str], Grid]:
 def _read(data: bytes, source: str) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore"):  # about old encodings, which it reads
-            return pd.read_stata(BytesIO(data))
+            reader = pd.read_stata(BytesIO(data), iterator=True)
+            with reader:
+                for labels in reader.value_labels().values():
+                    _tell_apart(labels)
+                return reader.read()
     except (ValueError, LookupError, OverflowError, MemoryError, struct.error) as error:
         cause = " ".join(str(error).split())[:80]
         raise InputError(
             f"{source} cannot be read as a Stata file ({cause}). Copy it again, or save it from "
             "Stata with `export delimited`."
         ) from error
+
+
+def _tell_apart(labels: dict[int, str]) -> None:
+    """Stata lets values share a label, and pandas does not. The spaces are trimmed later."""
+    seen = Counter[str]()
+    for value, label in labels.items():
+        labels[value] = label + " " * seen[label]
+        seen[label] += 1
 
 
 def _text(value: Any) -> str:

@@ -48,6 +48,11 @@ STACKED = [
         ",NORTH,,/1,Arvo,0.3,0.4/2,Belun,0.5,0.6/3,Cotari,0.5,0.6",
         "No,District,Prevalence 2020,Prevalence 2021",
     ),
+    (
+        "Place,,Year,Survey,/Province,District,,Tested,Positive",
+        "N,Arvo,2020,100,10/N,Belun,2020,110,12/S,Cotari,2021,120,14",
+        "Place Province,Place District,Year,Survey Tested,Survey Positive",
+    ),
 ]
 PLAIN = [
     ("District,2020,2021", PEOPLE),
@@ -69,6 +74,7 @@ TITLES = [
     "Yearly results",
     "Yearly results/Source:,DHIS2",
     "Year,2020",
+    "#exported",
     "Ministry of Health,,Printed in 2024",
     ",Malaria by district in the north",
 ]
@@ -97,7 +103,7 @@ def test_the_rows_of_a_header_are_joined(tmp_path, header, data, names):
     for title in ("", *(f"{each}/" for each in TITLES)):
         table = read(tmp_path, f"{title}{header}/{data}", "csv" if title else "xlsx")
         assert (title, ",".join(table), data_of(table)) == (title, names, data)
-        assert "joined into one header" in table.attrs["notes"][-1]
+        assert "joined into one header" in " ".join(table.attrs["notes"])
 
 
 @pytest.mark.parametrize(("header", "data"), PLAIN)

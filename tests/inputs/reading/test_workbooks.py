@@ -11,8 +11,8 @@ import xlsxwriter
 
 from spatial_dtr import InputError, read_table
 from spatial_dtr.core.storage import require_spared
-from spatial_dtr.inputs.columns import UNCALCULATED
 from spatial_dtr.inputs.lookup import files_of
+from spatial_dtr.inputs.numerals import UNCALCULATED
 from spatial_dtr.inputs.tables import split_sheet, table_sheets
 
 ROWS = [["zone", "people"], ["Arvo", 10], ["Belun", 20]]
@@ -91,6 +91,12 @@ def test_a_zero_that_a_script_saved_for_a_formula_is_not_a_value(tmp_path):
     assert values(path) == [["0", UNCALCULATED, "0.5"]]
     calculated = edited(path, b' fullCalcOnLoad="1"', b"", "xl/workbook.xml")
     assert values(calculated) == [["0", "0", "0.5"]]
+
+
+def test_a_header_that_was_never_calculated_is_refused(tmp_path):
+    rows = [["zone", "name", 2020, "=C1+1"], *[["Z1", "Arvo", 0.1, 0.2]] * 2]
+    with pytest.raises(InputError, match=r"line 1: the header has a formula .* calculate it"):
+        read_table(saved(tmp_path / "a.xlsx", Data=rows))
 
 
 def test_cells_need_not_give_their_addresses(tmp_path):
@@ -213,6 +219,7 @@ def test_a_stata_file_gives_labels_and_dates(tmp_path):
         {
             "id": ["0042", " Équateur"],
             "arm": [1, 2],
+            "age": [98, 31],
             "share": np.float32([0.1, np.nan]),
             "day": [datetime.datetime(2020, 7, 1), pd.NaT],
         }
@@ -222,9 +229,12 @@ def test_a_stata_file_gives_labels_and_dates(tmp_path):
         write_index=False,
         version=118,
         convert_dates={"day": "td"},
-        value_labels={"arm": {1: "Usual care"}},
+        value_labels={"arm": {1: "Usual care", 2: "Usual care"}, "age": {98: "Unknown"}},
     )
-    assert values(path) == [["0042", "Usual care", "0.1", "2020-07-01"], ["Équateur", "2", "", ""]]
+    assert values(path) == [
+        ["0042", "Usual care", "Unknown", "0.1", "2020-07-01"],
+        ["Équateur", "Usual care", "31", "", ""],
+    ]
     path.write_bytes(path.read_bytes()[:700])
     with pytest.raises(InputError, match="cannot be read as a Stata file"):
         read_table(path)

@@ -5,7 +5,7 @@ from itertools import product
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from spatial_dtr.inputs.columns import UNCALCULATED
+from spatial_dtr.inputs.numerals import UNCALCULATED
 from spatial_dtr.inputs.reading.workbooks.details import Details, require_extent
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -34,7 +34,7 @@ def _add_row(details: Details, cells: Element, rows: range, source: str) -> None
         repeats = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
         columns = range(columns.stop, columns.stop + repeats)
         if cell.get(_TYPE) or cell.get(f"{_TABLE}formula"):
-            details.rows, details.columns = rows.stop, max(details.columns, columns.stop)
+            details.add(rows.stop - 1, columns.stop - 1, count=len(rows) * repeats)
             require_extent(details, source)
             for kept, text in (details.styles, _style(cell)), (details.if_empty, _stand_in(cell)):
                 if text:

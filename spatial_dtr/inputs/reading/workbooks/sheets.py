@@ -18,12 +18,12 @@ from python_calamine import (
 )
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.inputs.columns import UNCALCULATED
 from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.numerals import UNCALCULATED
 from spatial_dtr.inputs.reading.files import open_zip
 from spatial_dtr.inputs.reading.grid import Grid, Merge, Texts, moment_text, number_text
 from spatial_dtr.inputs.reading.workbooks import ods, xls, xlsb, xlsx
-from spatial_dtr.inputs.reading.workbooks.details import MAX_SHEET_CELLS, Details, require_extent
+from spatial_dtr.inputs.reading.workbooks.details import Details, require_extent
 
 _SAMPLE_ROWS = 100
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -72,8 +72,7 @@ class Workbook:
 
     def _holds_table(self, name: str) -> bool:
         with _readable(self.source):
-            details = self._details(name)
-            if details.rows * details.columns > MAX_SHEET_CELLS:
+            if self._details(name).is_too_large:
                 return True  # it is refused if it is read
             rows = self._load(name).to_python(nrows=_SAMPLE_ROWS, preserve_errors=True)
         return sum(len(row) - row.count("") > 1 for row in rows) > 1

@@ -8,7 +8,7 @@ from spatial_dtr.inputs.reading.workbooks.details import Details, style_of
 
 
 def sheet_details(data: bytes, name: str) -> Details:
-    """The styles of the sheet `name`. The format has no room for a sheet over the limit."""
+    """Walk the numbers of the sheet `name`. The format has no room for a very large one."""
     with xlrd.open_workbook(
         file_contents=data, logfile=StringIO(), formatting_info=True, on_demand=True
     ) as book:
@@ -17,7 +17,6 @@ def sheet_details(data: bytes, name: str) -> Details:
         sheet, details = book.sheet_by_name(name), Details()
         for row in range(sheet.nrows):
             for column, kind in enumerate(sheet.row_types(row)):
-                is_number = kind == xlrd.XL_CELL_NUMBER
-                if is_number and (style := styles.get(sheet.cell_xf_index(row, column))):
-                    details.styles[row, column] = style
+                if kind == xlrd.XL_CELL_NUMBER:
+                    details.add(row, column, styles.get(sheet.cell_xf_index(row, column)))
     return details

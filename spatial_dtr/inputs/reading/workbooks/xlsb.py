@@ -27,10 +27,7 @@ def sheet_details(archive: ZipFile, name: str) -> Details:
         else:
             continue
         if kind not in _BLANKS:
-            details.rows = max(details.rows, row + 1)
-            details.columns = max(details.columns, column + 1)
-            if style := styles.get(number):
-                details.styles[row, column] = style
+            details.add(row, column, styles.get(number))
     return details
 
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, fromstring
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from spatial_dtr.inputs.columns import UNCALCULATED
+from spatial_dtr.inputs.numerals import UNCALCULATED
 from spatial_dtr.inputs.reading.workbooks.details import BUILT_IN_FORMATS, Details, style_of
 
 
@@ -21,7 +21,8 @@ def sheet_details(archive: ZipFile, name: str) -> Details:
     parser = expat.ParserCreate()
     parser.StartElementHandler = walk.start
     # Formatted, empty rows may follow the last value by the million.
-    parser.Parse(xml[: max(map(xml.rfind, (b"v>", b"is>", b"f>"))) + 3])
+    end = xml.rfind(b"sheetData>")
+    parser.Parse(xml[: max(xml.rfind(tag, 0, end) for tag in (b"v>", b"is>", b"f>")) + 3])
     return walk.details
 
 
@@ -60,21 +61,17 @@ class _Walk:
             self.column = _column(letters) if letters else self.column + 1
         elif tag == "row":
             self.row, self.column = int(attributes.get("r", self.row + 2)) - 1, -1
-        elif tag in ("v", "is", "f"):
-            self._filled(is_formula=tag == "f")
+        elif tag in ("v", "is"):
+            self.details.add(self.row, self.column, self.styles.get(self.cell.get("s", "0")))
+        elif tag == "f":
+            self._formula()
 
-    def _filled(self, is_formula: bool) -> None:
-        details, place = self.details, (self.row, self.column)
-        if self.row >= details.rows:
-            details.rows = self.row + 1
-        if self.column >= details.columns:
-            details.columns = self.column + 1
-        if style := self.styles.get(self.cell.get("s", "0")):
-            details.styles[place] = style
-        if is_formula and self.cell.get("t") != "str":  # that type's result may be empty text
-            details.if_empty[place] = UNCALCULATED
-        if is_formula and self.stale:
-            details.doubtful_zeros.add(place)
+    def _formula(self) -> None:
+        self.details.add(self.row, self.column, count=0)
+        if self.cell.get("t") != "str":  # that type's result may be empty text
+            self.details.if_empty[self.row, self.column] = UNCALCULATED
+        if self.stale:
+            self.details.doubtful_zeros.add((self.row, self.column))
 
 
 @cache
