@@ -135,6 +135,11 @@ def test_headers_settle_each_other():
         ({"date": pd.to_datetime(["2020-07-01", "2021-07-01"])}, ["2020", "2021"]),
         ({"month": ["2021-01-01"]}, ["2021-01"]),
         ({"period": ["20210104", "20210105"]}, ["2021-01-04", "2021-01-05"]),
+        ({"Start": ["2020-07-01"], "End": ["2021-06-30"]}, ["2020-07 to 2021-06"]),
+        (
+            {"start_date": ["2021-01-01", "2021-02-01"], "end_date": ["2021-02-01", "2021-03-01"]},
+            ["2021-01", "2021-02"],
+        ),
         ({"month": ["Tir"], "year": [2016]}, ["2024-01-10 to 2024-02-08"]),
     ],
 )
@@ -174,6 +179,7 @@ def test_ethiopian_names_overrule_ids_that_look_gregorian():
         ({"period": ["Farvardin 1401"]}, "Persian or Islamic calendar"),
         ({"year": [2565]}, "Thai calendar"),
         ({"month": ["Hamle"], "year": ["EFY 2016"]}, "Ethiopian calendar"),
+        ({"period": ["201612", "201613"]}, "Ethiopian calendar"),
         ({"period": ["Meskerem 2050"]}, "still to come"),
     ],
 )

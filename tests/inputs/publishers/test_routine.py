@@ -60,6 +60,8 @@ def test_omitted_zeros_are_zeros_only_in_an_export():
 
     assert year(True) == [6, 1200, 1, 12]
     assert year(False) == [6, 600, 0.5, 6]
+    zones = [series([50] * 12, zone=zone, zeros_omitted=True) for zone in (0, 1)]
+    assert column("presumed", *zones, zones[0].assign(measure="presumed")) == [600, 0]
 
 
 def test_years_that_the_file_of_cases_does_not_cover_are_not_zeros():
@@ -98,6 +100,15 @@ def test_a_total_is_counted_once(unit, units):
     assert column("cases", facilities(values), by_year) == yearly(total)
 
 
+def test_a_zone_s_own_rows_may_repeat_its_total_or_be_one_more_unit():
+    values = simulate(5)
+    total, small = values.sum(axis=0), simulate(6, units=1, size=10)[0]
+    twice = series(total, unit="Office"), series(total)
+    for both in twice, twice[::-1]:
+        assert column("cases", *both, facilities(values)) == yearly(total)
+    assert column("cases", facilities(values), series(small)) == yearly(total + small)
+
+
 def test_a_total_that_differs_a_little_or_outlasts_its_facilities_is_a_total():
     values = simulate(1)
     total = (values.sum(axis=0) * np.random.default_rng(0).uniform(1, 1.04, 36)).round()
@@ -105,6 +116,16 @@ def test_a_total_that_differs_a_little_or_outlasts_its_facilities_is_a_total():
     found = summarise(facilities(values), series(total, unit="Office")).yearly
     assert found["cases"].tolist() == yearly(total)
     assert found["reporting_rate"].min() > 0.99
+
+
+def test_totals_of_rare_cases_are_found():
+    zones = [simulate(zone, 2 + zone, size=0.5) for zone in range(8)]
+    zones = [np.vstack([values, values.sum(axis=0)]) for values in zones]
+    tables = [
+        facilities(np.where(values > 0, values, np.nan), zone=zone, zeros_omitted=True)
+        for zone, values in enumerate(zones)
+    ]
+    assert column("cases", *tables) == [each for values in zones for each in yearly(values[-1])]
 
 
 def test_nested_totals_and_a_hospital_outside_them():
@@ -177,6 +198,13 @@ def test_two_files_of_the_same_counts_are_counted_once():
 
     assert column("cases", first, second(one)) == yearly(one)
     assert column("cases", first, second(other))[1] == (one + other)[12:24].sum()
+    zones = simulate(4, units=3)
+    by_month = [series(row, zone=zone, part="Confirmed") for zone, row in enumerate(zones)]
+    by_year = [
+        series(yearly(row), ["2020", "2021", "2022"], zone=zone, file="b.csv")
+        for zone, row in enumerate(zones)
+    ]
+    assert column("cases", *by_year, *by_month) == [n for row in zones for n in yearly(row)]
     with pytest.raises(InputError, match=r"mostly repeats a\.csv"):
         summarise(first, second(one + (np.arange(36) == 20)))
 
@@ -250,6 +278,9 @@ def test_the_rates_of_an_export_win():
     by_unit = series([1, 0] * 6, measure="reporting_rate", unit="F0")
     values = np.array([[100, np.nan] * 6, [100] * 12])
     assert column("reporting_rate", facilities(values), by_unit) == [0.75]
+    assert column("reporting_rate", cases, by_unit) == [0.5]
+    never = series([0] * 12, measure="reporting_rate", unit="Silent")
+    assert column("reporting_rate", facilities(values), by_unit, never) == [0.5]
 
 
 def test_seasonal_wraps_round_the_year_and_ignores_missing_reports():

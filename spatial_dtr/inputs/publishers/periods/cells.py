@@ -1,11 +1,13 @@
 """One column about time, with the years beside it, as the period of each row."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.dates import days
 from spatial_dtr.inputs.lookup import refuse
@@ -19,8 +21,8 @@ from spatial_dtr.inputs.publishers.periods.forms import (
     readings,
     settle,
 )
-from spatial_dtr.inputs.publishers.periods.spans import NO_YEAR, SUNDAY, Span
-from spatial_dtr.inputs.publishers.periods.steps import spans_of_dates
+from spatial_dtr.inputs.publishers.periods.spans import NO_YEAR, SUNDAY, Span, between, describe
+from spatial_dtr.inputs.publishers.periods.steps import ENDS, STARTS, spans_of_dates
 
 UNREAD = Span(NO_YEAR, 0, 0)
 _UNITS = {"w": WEEK, "m": r"month|\bmois\b|\bmes\b", "q": QUARTER, "h": HALF}
@@ -155,3 +157,24 @@ def _read_dates(table: pd.DataFrame, cells: Cells, months: int) -> Cells:
     found = dict(zip(filled, spans, strict=True))
     spans = [found.get(n, UNREAD) for n in range(len(cells.texts))]
     return cells._replace(spans=spans, are_dates=True)
+
+
+def read_ends(table: pd.DataFrame, names: Sequence[str]) -> tuple[Cells, str] | None:
+    """The periods between a column of first days and one of last days, and the latter's name."""
+    first, last = (
+        next((name for name in names if re.search(words, plain(name))), None)
+        for words in (STARTS, ENDS)
+    )
+    if not first or not last:
+        return None
+    try:
+        start, end = (days(table, name).astype(int) for name in (first, last))
+    except InputError:
+        return None
+    refuse(table, last, end < start, f", which is before {first}. Correct it.")
+    # Where periods end on the days that others start, those days belong to the later periods.
+    if np.isin(end[end > start], start).sum() * 2 < len(end):
+        end = end + 1
+    codes, pairs = pd.MultiIndex.from_arrays([start, np.maximum(end, start + 1)]).factorize()
+    spans = [between(int(first_day), int(after)) for first_day, after in pairs]
+    return Cells(first, codes, [describe(span.start, span.end) for span in spans], spans), last

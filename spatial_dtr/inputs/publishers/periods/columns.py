@@ -12,7 +12,13 @@ from spatial_dtr.inputs.columns import years
 from spatial_dtr.inputs.lookup import refuse, short_source
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.periods.calendars import CONVERT
-from spatial_dtr.inputs.publishers.periods.cells import UNREAD, Cells, distinct_texts, read_cells
+from spatial_dtr.inputs.publishers.periods.cells import (
+    UNREAD,
+    Cells,
+    distinct_texts,
+    read_cells,
+    read_ends,
+)
 from spatial_dtr.inputs.publishers.periods.forms import plain
 from spatial_dtr.inputs.publishers.periods.spans import (
     Span,
@@ -48,15 +54,16 @@ def read_spans(
         return np.empty((0, 3), int)
     of_years = _read_years(table, year) if year else None
     day = next((name for name in periods if plain(name).strip() in _DAY), None)
-    columns = [read_cells(table, name, of_years, False) for name in periods]
+    columns = _read_columns(table, periods, of_years)
     columns = [cells for cells in columns if any(cells.texts)] or [*columns[: not of_years]]
     if not columns and of_years is None:
         raise InputError(f"{short_source(table)} has no years. Add a column named year.")
     ethiopian = [cells for cells in columns if cells.is_ethiopian]
     chosen = max(ethiopian or columns or filter(None, [of_years]), key=_periods_told)
     problem = _NO_PERIOD if columns else _NO_YEAR
-    if of_years and of_years.is_ethiopian and columns:
-        problem = f", and the years are of the Ethiopian calendar. {CONVERT}"
+    has_13_months = any(re.fullmatch(r"\d{4}m?13", text) for text in chosen.texts)
+    if columns and (has_13_months or (of_years and of_years.is_ethiopian)):
+        problem = f", and the periods seem to be of the Ethiopian calendar. {CONVERT}"
     refuse(table, chosen.name, chosen.rows_where([s == UNREAD for s in chosen.spans]), problem)
     if chosen.is_ethiopian:
         _check_ethiopian(table, chosen, columns, log)
@@ -65,6 +72,15 @@ def read_spans(
             _refuse_contradiction(table, chosen, other)
     _note(table, chosen, log)
     return _on_days(table, day, chosen.by_row()) if day else chosen.by_row()
+
+
+def _read_columns(table: pd.DataFrame, names: Sequence[str], years: Cells | None) -> list[Cells]:
+    ranges, last = read_ends(table, names) or (None, None)
+    return [
+        ranges if ranges and name == ranges.name else read_cells(table, name, years, False)
+        for name in names
+        if name != last
+    ]
 
 
 def _periods_told(cells: Cells) -> int:

@@ -1,6 +1,5 @@
 """Periods among other words: in headers and in the names of files."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -10,7 +9,7 @@ from spatial_dtr.inputs.publishers.periods.forms import find, plain, readings, s
 from spatial_dtr.inputs.publishers.periods.spans import Span
 from spatial_dtr.inputs.publishers.periods.steps import spans_of_dates
 
-_JOINERS = r"[\s_.,:;/|–—-]"  # noqa: RUF001
+_JOINERS = " \t\n\xa0_.,:;/|-\N{EN DASH}\N{EM DASH}"
 _LONGEST = 371  # days in a year of 53 weeks
 
 
@@ -51,7 +50,7 @@ def _joined(before: str, after: str) -> str:
     """The text on both sides of a period, less the marks and brackets that only set it off."""
     if before.rstrip()[-1:] + after.lstrip()[:1] in ("()", "[]"):
         before, after = before.rstrip()[:-1], after.lstrip()[1:]
-    before = re.sub(rf"{_JOINERS}+$", "", before) if not re.search(r"\w- $", before) else before
-    after = re.sub(rf"^{_JOINERS}+", "", after)
+    is_minus = before.endswith("- ") and before[-3:-2].isalnum()  # as in "RDT- 2019"
+    before, after = before if is_minus else before.rstrip(_JOINERS), after.lstrip(_JOINERS)
     gap = "" if before.endswith(("(", "[")) or after.startswith((")", "]")) else " "
     return f"{before.rstrip()}{gap}{after}".strip()

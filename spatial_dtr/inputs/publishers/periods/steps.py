@@ -13,7 +13,7 @@ from spatial_dtr.inputs.publishers.periods.spans import (
     week_start,
 )
 
-_STARTS, _ENDS = r"start|begin|debut|inicio", r"\b(?:week|period)?end|\bfi[nm]\b"
+STARTS, ENDS = r"start|begin|debut|inicio", r"\b(?:week|period)?end|\bfi[nm]\b"
 _EDGES_OF_YEARS = {(1, 1), (6, 30), (7, 1), (12, 31)}
 
 
@@ -39,9 +39,9 @@ def spans_of_dates(days: Sequence[int], header: str = "", months: int = 0) -> li
 
 def _weeks(day: int, length: int, header: str) -> Span:
     start = week_start(day)
-    if re.search(_STARTS, header):
+    if re.search(STARTS, header):
         start = day
-    elif re.search(_ENDS, header):
+    elif re.search(ENDS, header):
         start = day + 1 - length
     return between(start, start + length)
 

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from spatial_dtr.inputs.publishers.routine.tables import PERIOD, firsts, groups
-
-MONTH = 30.44  # days
+from spatial_dtr.inputs.publishers.routine.tables import MONTH, PERIOD, firsts, groups
 
 
 class Grid(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.inputs.publishers.periods import describe
-from spatial_dtr.inputs.publishers.routine.tables import PERIOD, groups
+from spatial_dtr.inputs.publishers.routine.tables import PERIOD, groups, months_long
 
 _FEWEST_REPORTS, _FEWEST_PEERS, _FEWEST_YEARS = 8, 5, 3
 _DEVIATIONS = 4
@@ -16,7 +16,7 @@ _OFFSET = 2  # added before taking logarithms
 def usual_values(counts: pd.DataFrame) -> np.ndarray:
     """[rows] the usual value of each count that is an outlier, and NaN for the others."""
     usual = np.full(len(counts), np.nan)
-    counts = counts.assign(length=((counts["end"] - counts["start"]) / 30.4).round())
+    counts = counts.assign(length=months_long(counts))
     series = groups(counts, ["site", "measure", "length"])
     order = np.argsort(series * 10**6 + counts["start"].to_numpy(), kind="stable")
     order = order[

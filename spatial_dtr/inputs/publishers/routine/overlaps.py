@@ -8,8 +8,10 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.routine.tables import (
+    MONTH,
     PERIOD,
     added_up,
+    common_periods,
     firsts,
     groups,
     period_name,
@@ -84,7 +86,7 @@ def _refuse_long_years(counts: pd.DataFrame, names: np.ndarray) -> None:
         row = counts.iloc[days.argmax()]
         raise InputError(
             f"{place(row)}: the {row['measure']} of {site_name(row, names)} that count in "
-            f"{row['year']} cover {days.max() / 30.4:.0f} months. Give counts by month, or by "
+            f"{row['year']} cover {days.max() / MONTH:.0f} months. Give counts by month, or by "
             "years of one kind."
         )
 
@@ -93,7 +95,7 @@ def without_copies(counts: pd.DataFrame, names: np.ndarray, log: Log) -> pd.Data
     """Count once what two files give under different names. Other files' counts add up."""
     if counts["file"].nunique() < 2:
         return counts
-    cell = groups(counts.assign(own=counts["unit"] == ""), ["zone", "own", "measure", *PERIOD])
+    cell = common_periods(counts.assign(own=counts["unit"] == ""), ["zone", "own", "measure"])
     in_file = groups(counts.assign(cell=cell), ["cell", "file"])
     sums = counts.iloc[firsts(in_file)].assign(
         value=np.bincount(in_file, counts["value"]), cell=cell[firsts(in_file)]
@@ -120,8 +122,8 @@ def _are_copies(sums: pd.DataFrame, names: np.ndarray, log: Log) -> bool:
         row = sums[~equal].iloc[0]
         raise InputError(
             f"{place(row)}: this file mostly repeats {row['other']}, but {names[row['zone']]} has "
-            f"{row['value']:g} {row['measure']} for {period_name(row)} here and {row['theirs']:g} "
-            "there. Give each period in one file only."
+            f"{row['value']:g} {row['measure']} in a period of {row['year']} here and "
+            f"{row['theirs']:g} there. Give each period in one file only."
         )
     log.each("duplicates", files, zone_years(sums, names), sums["measure"].iloc[0])
     return True

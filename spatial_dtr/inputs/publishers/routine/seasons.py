@@ -19,7 +19,7 @@ def by_year(values: np.ndarray) -> np.ndarray:
 
 def month_weights(reporting: Reporting) -> np.ndarray:
     """[zones, 12] the usual share of a year's cases in each month."""
-    usable = reporting.days < _HALF_YEAR
+    usable = (reporting.days < _HALF_YEAR) & (_seen(reporting) > 0)
     count, seen = by_year(reporting.value * usable), by_year(_seen(reporting) * usable)
     season = np.ones((len(count), 12))
     for _ in range(_ROUNDS):

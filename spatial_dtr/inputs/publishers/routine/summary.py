@@ -15,12 +15,14 @@ from spatial_dtr.inputs.publishers.routine.overlaps import (
     without_overlaps,
 )
 from spatial_dtr.inputs.publishers.routine.pairs import with_cases_known
-from spatial_dtr.inputs.publishers.routine.reporting import Reporting, stated_rates, zone_reporting
+from spatial_dtr.inputs.publishers.routine.reporting import Reporting, zone_reporting
 from spatial_dtr.inputs.publishers.routine.seasons import by_year, month_weights, peak_shares
+from spatial_dtr.inputs.publishers.routine.stated import stated_rates
 from spatial_dtr.inputs.publishers.routine.tables import (
     COUNTS,
     REPORT,
     added_up,
+    anywhere,
     firsts,
     groups,
     place,
@@ -98,7 +100,8 @@ def _reporting(counts: pd.DataFrame, rates: pd.DataFrame, grid: Grid, log: Log) 
     totals = counts.loc[counts["is_total"], "site"].unique()
     if len(rates):
         log.add("stated_rates", "")
-    is_total = (rates["unit"] == "") | rates["site"].isin(totals)
+    by_site = anywhere(rates["zone"].to_numpy(), rates["site"].isin(main["site"]))
+    is_total = (rates["unit"] == "") | rates["site"].isin(totals) | ~by_site
     return zone_reporting(main, rates.assign(is_total=is_total), grid)
 
 
@@ -107,6 +110,9 @@ def _sums(counts: pd.DataFrame, names: np.ndarray, log: Log) -> pd.DataFrame:
     yearly = sums.unstack()
     yearly = yearly.set_axis(list(yearly.columns), axis=1).sort_index()
     yearly = yearly[[name for name in COUNTS if name in yearly]]
+    if "presumed" in yearly and counts["zeros_omitted"].all():
+        exported = yearly["presumed"].notna().groupby("year").transform("any")
+        yearly["presumed"] = yearly["presumed"].mask(exported & yearly["presumed"].isna(), 0)
     for name in ("tests", "suspected"):
         if name in yearly and "cases" in yearly:
             too_few = yearly[name] < yearly["cases"]

@@ -38,7 +38,7 @@ def find_totals(matrix: np.ndarray) -> list[Total]:
     """The totals among the rows, the largest first."""
     values = np.nan_to_num(matrix)
     shares = values / np.maximum(values.sum(axis=0), 1)
-    sizes = shares.sum(axis=1) / np.maximum(np.isfinite(matrix).sum(axis=1), 1)
+    sizes = shares.sum(axis=1) / ((np.isfinite(matrix) & values.any(axis=0)).sum(axis=1) + 1)
     left = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     found: list[Total] = []
     passed = 0
@@ -61,7 +61,7 @@ def _of_all(matrix: np.ndarray, left: np.ndarray, sizes: np.ndarray) -> Total | 
     several = range(2, min(len(left) // 4, _MOST_TOTALS) + 1)
     for count in (1, *(n for n in several if sizes[n - 1] > 1.5 * sizes[n])):
         total, parts = _compared(matrix, left[:count], left[count:])
-        if match := _judged(total, parts):
+        if match := max(_judged(total, parts), _alike(matrix, left[:count], left[count:])):
             return Total(left[:count], left[count:][parts.any(axis=1)], match)
     return None
 
@@ -92,6 +92,15 @@ def _judged(total: np.ndarray, parts: np.ndarray) -> Match:
     if lasting and members >= _MANY and (near or (ratio >= 1).mean() >= 0.95):
         return Match.LIKELY if near else Match.POSSIBLE
     return Match.POSSIBLE if near or evidence >= _WEAK else Match.NONE
+
+
+def _alike(matrix: np.ndarray, rows: np.ndarray, members: np.ndarray) -> Match:
+    """Small counts are often equal by chance, but not in every period that has a case."""
+    total, parts = np.nansum(matrix[rows], axis=0), np.nan_to_num(matrix[members])
+    equal = (total == parts.sum(axis=0))[(total > 0) | parts.any(axis=0)]
+    if len(rows) > 1 or len(members) < 2 or len(equal) < 4 or equal.mean() < 0.9:
+        return Match.NONE
+    return Match.SURE if len(equal) >= 12 else Match.POSSIBLE
 
 
 def _evidence(total: np.ndarray, parts: np.ndarray) -> float:

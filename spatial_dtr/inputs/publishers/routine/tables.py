@@ -12,6 +12,7 @@ from spatial_dtr.inputs.publishers.findings import spans
 from spatial_dtr.inputs.publishers.periods import describe
 
 COUNTS = ("cases", "tests", "suspected", "presumed")
+MONTH = 30.44  # days
 PERIOD = ["start", "end"]
 REPORT = ["site", *PERIOD]
 
@@ -56,3 +57,15 @@ def zone_years(rows: pd.DataFrame, names: np.ndarray) -> list[str]:
     """An item such as "Arvo 2019-2021" for each zone among `rows`."""
     years = rows[["zone", "year"]].drop_duplicates().groupby("zone")["year"].agg(list)
     return [f"{names[zone]} {spans(each)}" for zone, each in years.items()]
+
+
+def months_long(table: pd.DataFrame) -> np.ndarray:
+    """[rows] the length of each period in whole months, which is 0 for a week."""
+    return ((table["end"] - table["start"]).to_numpy() / MONTH).round()
+
+
+def common_periods(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
+    """As `groups`, by `keys` and period, or by year where the periods differ in length."""
+    year, months = groups(table, [*keys, "year"]), months_long(table)
+    mixed = anywhere(year, months != months[firsts(year)][year])
+    return pd.factorize(year * 10**6 + np.where(mixed, 0, table["start"]))[0]
