@@ -32,7 +32,12 @@ def draw(
     synthetic: flags.Synthetic = False,
     title: Annotated[str | None, flag(LOOK, "Default: the column's name.")] = None,
     unit: Annotated[
-        str | None, flag(LOOK, "Default: follows the values.", metavar="percent|number|category")
+        str | None,
+        flag(
+            LOOK,
+            "A scale, or a unit, as in prevalence=percent.",
+            metavar="percent|number|category",
+        ),
     ] = None,
     basemap: Annotated[
         bool, flag(LOOK, "Draw a page over a web map, with the key in CARTO_API_KEY.", "--basemap")

@@ -37,7 +37,7 @@ def given(typed: Mapping[str, Any], *sections: type[Section]) -> dict[str, Any]:
         if (text := typed[key]) is None:
             continue
         if _container(field) is dict:
-            text = flags.mapping(text)
+            text = dict(flags.pair(each, name, flag.metavar or "NAME=VALUE") for each in text)
         elif "," in (flag.metavar or ""):
             text = flags.names(text)
         values[key] = validated_option(field, text, name)

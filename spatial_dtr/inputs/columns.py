@@ -16,7 +16,7 @@ from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.lookup import refuse, require_column, short_source, source
 from spatial_dtr.inputs.numerals import MISSING, RECALCULATE, UNCALCULATED, parse_column
 from spatial_dtr.inputs.shares import share_unit
-from spatial_dtr.inputs.units import PERCENT, PROPORTION, Unit, split_unit
+from spatial_dtr.inputs.units import NUMBER, PERCENT, PROPORTION, Unit, split_unit
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 # No result describes fewer patients than this, so that none can be picked out.
@@ -47,13 +47,22 @@ def numbers(table: pd.DataFrame, name: str) -> np.ndarray:
     return np.where(percent, values / 100, values)
 
 
-def counts(table: pd.DataFrame, name: str) -> np.ndarray:
-    """Numbers of people: zero or more, and not always whole, since many are estimates."""
+def counts(table: pd.DataFrame, name: str, unit: Unit | None = None) -> np.ndarray:
+    """Numbers of people: zero or more, and not always whole, since many are estimates.
+
+    They are in `unit`, or else in the header's, as in "population (thousands)".
+    """
     column = require_column(table, name)
-    values, percent = parse_column(table, column, whole=True)
+    unit = unit or split_unit(str(column))[1] or NUMBER
+    if unit.kind != "count":
+        raise InputError(
+            f"{source(table)}: {column} is declared as {unit.name}, so it is not a count. Give "
+            "the numbers themselves, or remove the column."
+        )
+    values, percent = parse_column(table, column, whole=unit == NUMBER)
     problem = ", but must be a count of zero or more. Leave it empty if it is not known."
     refuse(table, column, percent | (values < 0), problem)
-    return values
+    return values * unit.factor
 
 
 def proportions(

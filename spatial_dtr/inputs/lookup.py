@@ -11,6 +11,7 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.phrases import Phrase
 from spatial_dtr.inputs.names import Names
+from spatial_dtr.inputs.units import split_unit, unit_kind
 
 
 def source(table: pd.DataFrame) -> str:
@@ -77,10 +78,14 @@ def require_rows(table: pd.DataFrame) -> None:
 
 
 def find_column(table: pd.DataFrame, name: str) -> str | None:
-    """The header that `name` matches, as `Names` does, or None. Two matches are refused."""
+    """The header that `name` matches, as `Names` does, or None. Two matches are refused.
+
+    Failing that, a measure's header may add a unit that suits it, as "prevalence_pct" does.
+    """
     headers = tuple(table.columns.tolist())
-    names = _as_names(headers)
-    matches = [headers[n] for found in names.matches(str(name)) for n in names.positions(found)]
+    matches = _matching(headers, _as_names(headers), str(name))
+    if not matches and (kind := unit_kind(str(name))):
+        matches = _matching(headers, _without_units(headers, kind), str(name))
     if len(matches) > 1:
         raise InputError(
             f"{source(table)} has {len(matches)} columns for {name!r}: {some(matches)}. "
@@ -100,6 +105,16 @@ def require_column(table: pd.DataFrame, name: str) -> str:
         f"{source(table)} has no column {name!r}. Its columns are {some(table.columns, 12)}."
         f"{guess} Add or rename the column, or say which one to use."
     )
+
+
+def _matching(headers: tuple[str, ...], names: Names, name: str) -> list[str]:
+    return [headers[n] for found in names.matches(name) for n in names.positions(found)]
+
+
+@lru_cache(maxsize=16)
+def _without_units(headers: tuple[object, ...], kind: str) -> Names:
+    split = [split_unit(str(header)) for header in headers]
+    return Names((label if unit and unit.kind == kind else "" for label, unit in split), "column")
 
 
 @lru_cache(maxsize=16)

@@ -1,16 +1,23 @@
-"""Telling percentages from proportions by their values, where no unit is declared."""
+"""Telling percentages from proportions: by a column's values, and by the columns beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.inputs.lookup import refuse
-from spatial_dtr.inputs.units import PERCENT, PROPORTION, Unit
+from spatial_dtr.core.errors import InputError
+from spatial_dtr.inputs.lookup import refuse, source
+from spatial_dtr.inputs.numerals import parse_column
+from spatial_dtr.inputs.units import PERCENT, PROPORTION, Unit, split_unit
 
 # Up to here, a value may be a proportion that overshoots, as administrative coverage does.
 PLAINLY_PERCENT = 2
 _LOW_PERCENT = 5
+_INTERVAL = "prevalence", "prevalence_high", "prevalence_low"
+# No country has these under 1% everywhere, so values up to 1 are proportions.
+_NEVER_LOW = "use_rate", "reporting_rate", "care_seeking"
+_ALIKE = 5  # two measures of one thing are within this factor of each other
 
 
 def share_unit(
@@ -72,3 +79,132 @@ def _among_low_percentages(values: np.ndarray, groups: Sequence[np.ndarray]) -> 
     low_zone = beside(low, zone) & ~beside(values > 2 * _LOW_PERCENT, zone)
     beside_low = np.all([beside(low, labels) for labels in groups], axis=0)
     return beside_low | np.all([low_zone, *(beside(values > 1, each) for each in groups)], axis=0)
+
+
+class _Share(NamedTuple):
+    """A column's `values` [rows] as written, which of them have `signs`, and its header's unit."""
+
+    column: str
+    values: np.ndarray
+    signs: np.ndarray
+    header: Unit | None
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, column: str) -> "_Share":
+        return cls(column, *parse_column(table, column, whole=False), split_unit(str(column))[1])
+
+    @property
+    def peak(self) -> float:
+        """The highest value that has no % sign."""
+        return float(np.nanmax(self.values, initial=0, where=~self.signs))
+
+    @property
+    def plain_unit(self) -> Unit | None:
+        """That of the values without a % sign, if they or the signs leave no doubt."""
+        if self.peak > PLAINLY_PERCENT:
+            return PERCENT
+        return PROPORTION if self.signs.any() else None
+
+    def proportions(self, unit: Unit) -> np.ndarray:
+        return self.values * np.where(self.signs, PERCENT.factor, unit.factor)
+
+    @property
+    def is_low(self) -> bool:
+        """Whether the values could be either proportions or very low percentages."""
+        return 0 < self.peak <= 1 and not self.signs.any() and bool((self.values % 1 > 0).any())
+
+
+def table_units(
+    table: pd.DataFrame,
+    columns: Mapping[str, str],
+    declared: Mapping[str, Unit],
+    counted: np.ndarray | None = None,
+    flag: str | None = "",
+    doubt: str = "",
+) -> dict[str, Unit]:
+    """The units of a table's shares that are declared, or that other columns settle.
+
+    A share with no value above 1 and no such unit is refused if another is in percent without
+    saying so. So is coverage that its header puts under 1% everywhere.
+
+    Args:
+        table: As read.
+        columns: The header of each share, by our name for it.
+        declared: The user's units, by our names. That of prevalence is also its interval's.
+        counted: [rows] positive over tested, if the table has them.
+        flag: What `--unit` puts before our names, or None if the command has no such flag.
+        doubt: A reason, from outside the table, to suspect percentages.
+    """
+    shares = {name: _Share.of(table, column) for name, column in columns.items()}
+    units = {name: unit for name, x in shares.items() if (unit := declared.get(name, x.header))}
+    if "prevalence" in declared:
+        units = {name: declared["prevalence"] for name in _INTERVAL if name in shares} | units
+    settled = _settled(shares, units, counted)
+    for name, share in shares.items():
+        if not share.is_low or name in declared or name in settled:
+            continue
+        if name in units:
+            reason = _against_header(name, shares, units)
+        else:
+            reason = "" if name in _NEVER_LOW else _percent_beside(name, shares) or doubt
+        if reason:
+            raise _unsure(table, name, share, reason, flag)
+    return settled | units
+
+
+def _percent_beside(name: str, shares: Mapping[str, _Share]) -> str:
+    """Why a column with no unit may be in percent, or "". Net use under 1% everywhere is rare."""
+    others = [x for other, x in shares.items() if name != "coverage" or other == "prevalence"]
+    silent = [x.column for x in others if x.peak > PLAINLY_PERCENT and not x.header]
+    return f"{silent[0]} is in percent without saying so" if silent else ""
+
+
+def _against_header(name: str, shares: Mapping[str, _Share], units: Mapping[str, Unit]) -> str:
+    """Why a column may hold proportions though its header says percent, or ""."""
+    if shares[name].header != PERCENT:
+        return ""
+    if name in ("coverage", *_NEVER_LOW):
+        return "its header says percent"
+    wrong = [x.column for other, x in shares.items() if x.header == PERCENT != units[other]]
+    return f"the header of {wrong[0]} was wrong to say percent" if wrong else ""
+
+
+def _settled(
+    shares: Mapping[str, _Share], units: Mapping[str, Unit], counted: np.ndarray | None
+) -> dict[str, Unit]:
+    """Units for prevalence and its interval, from the counts or from each other."""
+    family = {name: shares[name] for name in _INTERVAL if name in shares}
+    known = {name: units.get(name, share.plain_unit) for name, share in family.items()}
+    references = [] if counted is None else [counted]
+    references += [family[name].proportions(unit) for name, unit in known.items() if unit]
+    settled: dict[str, Unit] = {}
+    for name in (name for name, unit in known.items() if unit is None):
+        fitting = (_unit_beside(family[name].values, each) for each in references)
+        usual = settled.get("prevalence") or known.get("prevalence")
+        if unit := next(filter(None, fitting), usual if family[name].is_low else None):
+            settled[name] = unit
+    return settled
+
+
+def _unit_beside(values: np.ndarray, reference: np.ndarray) -> Unit | None:
+    """The unit that brings `values` [rows] near `reference` [rows], proportions of like things."""
+    both = (values > 0) & (reference > 0)
+    ratio = np.median(values[both] / reference[both]) if both.any() else np.nan
+    return next((x for x in (PROPORTION, PERCENT) if 1 / _ALIKE < ratio * x.factor < _ALIKE), None)
+
+
+def _unsure(
+    table: pd.DataFrame, name: str, share: _Share, reason: str, flag: str | None
+) -> InputError:
+    label, name = split_unit(str(share.column))[0], "prevalence" if name in _INTERVAL else name
+    as_percent = "put a % sign on each value" if share.header else f"name the column '{label} (%)'"
+    as_proportion = f"name it '{label} (proportion)'"
+    if flag is not None:
+        as_percent, as_proportion = (
+            f"add --unit {flag}{name}={x}" for x in ("percent", "proportion")
+        )
+    return InputError(
+        f"{source(table)}: {share.column} has no value above 1, but {reason}. If its highest "
+        f"value, {share.peak:g}, means {share.peak:g}%, {as_percent}. If it means "
+        f"{100 * share.peak:g}%, {as_proportion}."
+    )

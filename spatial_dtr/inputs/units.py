@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.inputs.labels import keys_of, known
+from spatial_dtr.inputs.labels import is_header, keys_of, kind_of, known, meaning_of
 from spatial_dtr.inputs.names import loose_key
 
 # A sign that stands alone. In "95% CI" it belongs to the number.
@@ -65,6 +65,13 @@ def split_unit(label: str) -> tuple[str, Unit | None]:
     if gaps and (unit := unit_of(label[: gaps[0].start()])) and unit.kind == "share":
         return _tidied(label[gaps[0].end() :]), unit
     return label, None
+
+
+def unit_kind(name: str) -> str:
+    """The kind of unit that our column `name` takes: "share", "count", or "" for any other."""
+    if is_header(name, "share"):
+        return "share"
+    return kind_of(meaning.measure) if (meaning := meaning_of(name)) else ""
 
 
 def _tidied(label: str) -> str:

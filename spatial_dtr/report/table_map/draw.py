@@ -47,7 +47,8 @@ def draw_map(
             the column that matches the most zones.
         where: Keep only the rows with these values, as in {"scenario": "base"}.
         year: Draw this year alone, on the scale of all years.
-        unit: "percent", "number" or "category". By default it follows the values.
+        unit: "percent", "number" or "category", or the column's unit, as in
+            "prevalence=percent". By default it follows the header and the values.
         title: The heading. By default, the column's name.
         basemap: Draw the page over CARTO's web map. That needs a connection, and your key in the
             environment variable CARTO_API_KEY. The key is written into the page.

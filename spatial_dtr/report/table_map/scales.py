@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,8 +11,11 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs import columns
+from spatial_dtr.inputs.lookup import find_column
 from spatial_dtr.inputs.numerals import is_blank
+from spatial_dtr.inputs.shares import table_units
 from spatial_dtr.inputs.tables import unguarded
+from spatial_dtr.inputs.units import PERCENT, require_unit, split_unit
 from spatial_dtr.report import numbers
 from spatial_dtr.report.maps import layers
 
@@ -45,8 +49,13 @@ Painted = tuple[Scale, list[str | None], list[str | None]]
 
 def paint(table: pd.DataFrame, column: str, unit: str | None, notes: list[str]) -> Painted:
     """The scale that suits `column`, or that `unit` asks for, and each row's colour and text."""
+    if unit and "=" in unit:
+        return _ramp(_declared_shares(table, column, unit), column, shares=True)
     if unit not in (None, *UNITS):
-        raise InputError(f"The unit is {unit!r}. Choose from {some(UNITS)}.")
+        raise InputError(
+            f"The unit is {unit!r}. Choose from {some(UNITS)}, or say how the values are written, "
+            f"as in '{column}=percent'."
+        )
     if unit == "category" or (unit is None and pd.api.types.is_bool_dtype(table[column])):
         return _categories(table, column, notes)
     read = columns.numbers if unit else columns.numbers_or_labels
@@ -55,6 +64,8 @@ def paint(table: pd.DataFrame, column: str, unit: str | None, notes: list[str]) 
         return _categories(table, column, notes)
     if unit is None and _are_categories(values[~np.isnan(values)], column):
         return _categories(table, column, notes)
+    if unit != "number" and _in_percent(table, column, values, check=unit is None):
+        return _ramp(values / 100, column, shares=True)
     if unit is None:
         unit = "percent" if _are_shares(table, column, values) else "number"
     return _ramp(values, column, unit == "percent")
@@ -63,6 +74,33 @@ def paint(table: pd.DataFrame, column: str, unit: str | None, notes: list[str]) 
 def has_values(table: pd.DataFrame, column: str) -> bool:
     """Whether any row of `column` has a number or a label."""
     return not is_blank(table[column]) or bool(columns.labels(table, column).notna().any())
+
+
+def _declared_shares(table: pd.DataFrame, column: str, declared: str) -> np.ndarray:
+    """[rows] proportions, by a declaration such as "prevalence=percent"."""
+    name, _, unit = declared.rpartition("=")
+    if find_column(table, name) != column:
+        raise InputError(f"The unit is given for {name!r}, but the map is of {column!r}.")
+    return columns.proportions(table, column, [], unit=require_unit(unit, name, ("share",)))
+
+
+def _in_percent(table: pd.DataFrame, column: str, values: np.ndarray, check: bool) -> bool:
+    """Whether the header says that bare numbers are percentages. `check` refuses a doubt."""
+    found = {name: each for name in ("prevalence", "coverage") if (each := _lone(table, name))}
+    if check and (mapped := [name for name in found if found[name] == column]):
+        # Only the mapped column need be certain, so any unit will do for the other.
+        table_units(table, found, {name: PERCENT for name in found if name not in mapped})
+    is_bare = not any("%" in cell for cell in columns.texts(table, column))
+    is_share = not _CHANGE.search(column) and 0 <= np.nanmin(values) <= np.nanmax(values) <= 100
+    return split_unit(column)[1] == PERCENT and is_bare and is_share
+
+
+def _lone(table: pd.DataFrame, name: str) -> str | None:
+    """The table's column for `name`, if it has just one and that holds numbers."""
+    with suppress(InputError):
+        columns.numbers(table, name)
+        return find_column(table, name)
+    return None
 
 
 def _are_categories(values: np.ndarray, column: str) -> bool:

@@ -44,6 +44,11 @@ class ModelOptions(Section):
         "Your name for a column, as in prevalence=pfpr.",
         flag=Flag(DATA, "OURS=YOURS", "column"),
     )
+    units: dict[str, str] = option(
+        {},
+        "A column's unit, as in prevalence=percent or population=thousands.",
+        flag=Flag(DATA, "OURS=UNIT", "unit"),
+    )
     province_column: str = option(
         "province",
         "The zones' column of provinces.",
@@ -91,7 +96,8 @@ class ModelOptions(Section):
     def reading(self) -> dict[str, Any]:
         """The keywords of `build_panel`."""
         surveys = "province_column", "area_columns", "survey_ages", "design_effect"
-        return {key: getattr(self, key) for key in ("id_column", "columns", "covariates", *surveys)}
+        keys = "id_column", "columns", "units", "covariates", *surveys
+        return {key: getattr(self, key) for key in keys}
 
     @property
     def fitting(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,14 @@ from spatial_dtr.spatial.panel.surveys import (
     check_survey_years,
     read_surveys,
 )
+from spatial_dtr.spatial.panel.units import (
+    declared_units,
+    require_columns,
+    survey_units,
+    tables_with_units,
+    unless_headed,
+    with_units,
+)
 from spatial_dtr.spatial.panel.use_rate import read_use_rate
 
 DEFAULT_COVARIATES = ("temperature", "precipitation")
@@ -49,6 +58,7 @@ def build_panel(
     surveys: pd.DataFrame | None = None,
     id_column: str | None = None,
     columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
     covariates: Sequence[str] | None = None,
     features: Sequence[str] = (),
     future: pd.DataFrame | None = None,
@@ -70,6 +80,7 @@ def build_panel(
         surveys: `area`, `year`, and `prevalence` or `tested` with `positive`.
         id_column: The zones' column of ids. By default it is found, as `prepare` finds it.
         columns: Our column names mapped to the user's, such as {"prevalence": "pfpr"}.
+        units: Our column names mapped to their units, such as {"prevalence": "percent"}.
         covariates: Columns of the panel or the zones that enter the model. By default,
             temperature and precipitation where present.
         features: Further numeric columns to load.
@@ -83,7 +94,7 @@ def build_panel(
         with_use_rate: False leaves the use rate unread, for work that plans no campaign.
     """
     inputs = files_of(table, zones, neighbours, future, surveys)
-    names = dict(columns or {})
+    names, declared, given_zones = dict(columns or {}), declared_units(units or {}), zones
     surveys = None if surveys is None else labelled(surveys, phrase("the surveys table"))
     checks.require_geography(zones, neighbours)
     neighbours = None if neighbours is None else links.neighbours_table(neighbours)
@@ -98,13 +109,16 @@ def build_panel(
     if covariates is None:
         covariates = _default_covariates(tables, notes)
     checks.check_covariates(covariates, names)
+    tables = tables_with_units(tables, declared, given_zones, covariates)
     notes += graph_notes
     provinces, surveyed = provinces_of(tables.rows, zones, province_column, notes), None
     if surveys is not None:
         areas = Areas(tables.rows.ids, zones, provinces, province_column, area_columns)
         mapped = _found_in(surveys, names)
-        surveyed = read_surveys(surveys, mapped, areas, design_effect, survey_ages, notes)
+        in_units = partial(survey_units, panel=tables.rows, declared=declared)
+        surveyed = read_surveys(surveys, mapped, areas, in_units, design_effect, survey_ages, notes)
         check_survey_years(surveyed, tables.rows.year)
+    require_columns(declared, tables, surveyed and surveyed.rows)
     sources = _sources(tables, graph, surveyed, provinces, covariates, notes)
     panel = _history(sources, covariates, features, minimum_years, notes)
     use_rate = read_use_rate(tables, panel.population, notes) if with_use_rate else None
@@ -127,6 +141,7 @@ def rebuild_panel(
     id_column: str | None = None,
     zone_labels: Mapping[str, Sequence[str]] | None = None,
     columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
     optional: Sequence[str] = (),
     minimum_years: int = 1,
     allow_unmeasured: bool = False,
@@ -136,6 +151,7 @@ def rebuild_panel(
     Of the `optional` columns, those that the table has are loaded, constant or not, and none is
     a covariate. A name in `columns` that the table lacks gives way to our own name for it.
     `zone_labels` are the zones' columns by which the table may name them, besides their ids.
+    `units` hold for the columns whose headers give none.
     Values that zones share stay with each of them. With `allow_unmeasured`, prevalence may be
     absent: the history then takes in the years with cases, or if nothing is measured, coverage.
     """
@@ -146,6 +162,7 @@ def rebuild_panel(
     zones = pd.DataFrame(dict(zone_labels or {}), pd.Index(ids, name="id"))
     rows = place_rows(table, names, id_column, zones, known_from, notes)
     checks.require_every_zone(rows, known_from)
+    rows = with_units(rows, unless_headed(rows, declared_units(units or {})), None, optional)
     tables = PanelTables(rows)
     present = [name for name in optional if tables.has_values(name)]
     observed = read_prevalence(rows, notes, required=not allow_unmeasured)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs.columns import REGISTER_EXCESS, counts, proportions
+from spatial_dtr.inputs.columns import REGISTER_EXCESS, proportions
 from spatial_dtr.inputs.lookup import refuse, short_source, source
 from spatial_dtr.spatial.panel.columns import PanelTables
 from spatial_dtr.spatial.panel.gaps import Unfilled
@@ -66,7 +66,7 @@ _NOBODY_SEEKS_CARE = ", so no case would be seen. Correct it, or leave it empty 
 
 def _counts(rows: PanelRows, name: str) -> np.ndarray:
     if rows.offers(name):
-        return counts(rows.table, rows.column(name))
+        return rows.counts(name)
     return np.full(len(rows.table), np.nan)
 
 

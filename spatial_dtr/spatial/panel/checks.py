@@ -7,7 +7,6 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs.columns import counts
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source
 from spatial_dtr.inputs.matching import nearest_id
 from spatial_dtr.inputs.names import Names, fold
@@ -106,7 +105,7 @@ def refuse_facility_tests(
     """Refuse survey counts that must be those of clinics. `zones` [rows] are each row's."""
     if populations is None or not rows.has("tested"):
         return
-    tested, people = counts(rows.table, rows.column("tested")), populations.latest()
+    tested, people = rows.counts("tested"), populations.latest()
     too_many = tested > _MOST_TESTED
     for row in np.flatnonzero(too_many).tolist():
         too_many[row] = tested[row] > _MOST_SHARE_TESTED * people[list(zones[row])].sum()

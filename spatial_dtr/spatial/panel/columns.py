@@ -8,7 +8,7 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs.columns import counts, numbers
+from spatial_dtr.inputs.columns import numbers
 from spatial_dtr.inputs.lookup import find_column, refuse, short_source, source
 from spatial_dtr.inputs.names import Names
 from spatial_dtr.inputs.numerals import NO_DATA_CODES, is_blank
@@ -112,9 +112,7 @@ def _note_held(
 def read_populations(tables: PanelTables, last_year: int, notes: list[str]) -> Populations | None:
     """The populations of all three tables, or None if none has any."""
     rows, zones, first = tables.rows, tables.zones, min(tables.rows.year.min(), last_year)
-    given = tables.by_year(
-        "population", lambda rows: counts(rows.table, rows.column("population")), first, last_year
-    )
+    given = tables.by_year("population", lambda rows: rows.counts("population"), first, last_year)
     undated = np.full(len(rows.ids), np.nan)
     if zones is not None and "population" in zones.columns:
         undated = zones["population"].to_numpy(float)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.inputs.columns import booleans, counts, numbers
+from spatial_dtr.inputs.columns import booleans, numbers
 from spatial_dtr.spatial.panel.ages import CONVERSION_ERROR, shift_to_modelled_ages, under_five
 from spatial_dtr.spatial.panel.rows import PanelRows
 
@@ -170,7 +170,7 @@ def _from_counts(
     rows: PanelRows, reported: np.ndarray, notes: list[str]
 ) -> tuple[Observations, np.ndarray]:
     """The empirical logit, and which rows [rows] have a number tested."""
-    tested = counts(rows.table, rows.column("tested"))
+    tested = rows.counts("tested")
     positive = _positives(rows, tested, reported, notes)
     sample = np.where(tested > 0, tested, np.nan)
     yes, no = positive + 0.5, sample - positive + 0.5
@@ -195,7 +195,7 @@ def _positives(
 ) -> np.ndarray:
     positive = np.full(len(tested), np.nan)
     if rows.has("positive") or not rows.has("prevalence"):
-        positive = counts(rows.table, rows.column("positive"))
+        positive = rows.counts("positive")
     rows.refuse("positive", positive > tested, ", more than the number tested. Correct the counts.")
     alone = np.isnan(tested) & ~np.isnan(positive)
     rows.refuse("tested", alone, ", but the row has a number positive. Give both or neither.")

@@ -1,7 +1,7 @@
 """Placing the rows of a long table on a grid of zones by years."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from spatial_dtr.inputs import lookup
 from spatial_dtr.inputs.lookup import find_column, require_column, short_source, source, where
 from spatial_dtr.inputs.matching import locate, naming_column
 from spatial_dtr.inputs.numerals import is_blank
+from spatial_dtr.inputs.units import Unit
 from spatial_dtr.inputs.zones import MAX_CELLS
 
 MAX_YEAR_GAP = 20
@@ -24,6 +25,8 @@ class PanelRows:
 
     `zone` [rows] holds positions in `ids`, and `year` [rows] calendar years. `names` maps our
     column names to the user's. `batches` [rows] labels rows that must have the same units.
+    `units` has the columns' units that are known, by our names. `flag` is what `--unit` puts
+    before those names, or None if that flag does not reach this table.
     """
 
     table: pd.DataFrame
@@ -32,6 +35,8 @@ class PanelRows:
     zone: np.ndarray
     year: np.ndarray
     batches: np.ndarray | None = None
+    units: Mapping[str, Unit] = field(default_factory=dict)
+    flag: str | None = None
 
     def has(self, name: str) -> bool:
         return find_column(self.table, self.names.get(name, name)) is not None
@@ -50,7 +55,14 @@ class PanelRows:
 
     def proportions(self, name: str, notes: list[str], excess: float = 0) -> np.ndarray:
         column, groups = self.column(name), (self.zone, self.year)
-        return convert.proportions(self.table, column, notes, groups, excess, self.batches)
+        measure = "prevalence" if name.startswith("prevalence") else name
+        flag, unit = "" if self.flag is None else self.flag + measure, self.units.get(name)
+        return convert.proportions(
+            self.table, column, notes, groups, excess, self.batches, unit, flag
+        )
+
+    def counts(self, name: str) -> np.ndarray:
+        return convert.counts(self.table, self.column(name), self.units.get(name))
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
         if bad.any():

@@ -1,6 +1,6 @@
 """Reading the surveys table: one row for each area and year."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +57,7 @@ def read_surveys(
     table: pd.DataFrame,
     names: Mapping[str, str],
     areas: Areas,
+    with_units: Callable[[PanelRows], PanelRows],
     design_effect: float | None,
     ages: str | None,
     notes: list[str],
@@ -64,7 +65,7 @@ def read_surveys(
     """Find each row's zones, and read its prevalence at ages 2 to 10 and its coverage."""
     _require_surveys(table)
     notes.extend(table.attrs.get("notes", ()))
-    rows = _place(table, names, notes)
+    rows = with_units(_place(table, names, notes))
     zones = _zones(rows, areas)
     effect = DEFAULT_DESIGN_EFFECT if design_effect is None else design_effect
     only_nets = rows.offers("coverage") and len(table.columns) == 3

@@ -1,5 +1,7 @@
 """The share of people with access to a net who use it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -24,9 +26,9 @@ def read_use_rate(
     """[zones] from the panel, or else the zones, or else the mean of other zones; or None."""
     rows, zones = tables.rows, tables.zones
     rate = np.full(len(rows.ids), np.nan)
-    if column := _column(rows.table, rows):
+    if column := use_rate_column(rows.table, rows):
         rate = _recent_mean(rows, column, notes)
-    if zones is not None and np.isnan(rate).any() and (column := _column(zones, rows)):
+    if zones is not None and np.isnan(rate).any() and (column := use_rate_column(zones, rows)):
         rate = np.where(
             np.isnan(rate), proportions(zones, column, notes, (), USE_RATE_EXCESS), rate
         )
@@ -61,7 +63,7 @@ def read_use_rate(
     return rate
 
 
-def _column(table: pd.DataFrame, rows: PanelRows) -> str | None:
+def use_rate_column(table: pd.DataFrame, rows: PanelRows) -> str | None:
     """The table's column of use rates, unless it is empty or the user gave it another meaning."""
     others = {find_column(table, name) for ours, name in rows.names.items() if ours != "use_rate"}
     for name in [rows.names["use_rate"]] if "use_rate" in rows.names else _HEADERS:
@@ -73,7 +75,8 @@ def _column(table: pd.DataFrame, rows: PanelRows) -> str | None:
 
 def _recent_mean(rows: PanelRows, column: str, notes: list[str]) -> np.ndarray:
     """[zones] the mean of each zone's last years with a value; NaN if it has none."""
-    values = proportions(rows.table, column, notes, (rows.zone, rows.year), USE_RATE_EXCESS)
+    named = replace(rows, names={"use_rate": column})
+    values = named.proportions("use_rate", notes, USE_RATE_EXCESS)
     known = pd.Series(values, [rows.zone, rows.year]).dropna().sort_index()
     means = known.groupby(level=0).tail(_RECENT_YEARS).groupby(level=0).mean()
     notes.append(

@@ -32,6 +32,7 @@ class PolicyContext:
     zone_labels: The zones' columns by which its table named them, if not by their ids.
     estimates: Of prevalence, where the zones had no reports of their own.
     is_clipped: Whether it reads reports as earlier releases did, with none below 0.1%.
+    units: Those that were declared for the panel's columns, which hold for later tables too.
     """
 
     ids: Sequence[str]
@@ -48,6 +49,7 @@ class PolicyContext:
     estimates: SavedEstimates | None = None
     is_clipped: bool = False
     zone_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -57,6 +59,7 @@ class PolicyContext:
         column_names: Mapping[str, str],
         start: int,
         population: np.ndarray | None,
+        units: Mapping[str, str],
     ) -> Self:
         past = len(panel.years)
         return cls(
@@ -73,6 +76,7 @@ class PolicyContext:
             column_names=dict(column_names),
             weather=[name for name in panel.columns if is_weather(name)],
             estimates=SavedEstimates.of(panel),
+            units=dict(units),
         )
 
     @cached_property
@@ -112,6 +116,7 @@ class PolicyContext:
             id_column=self.id_column,
             zone_labels=self.zone_labels,
             columns=self.column_names,
+            units=self.units,
             optional=list(self.usual),
             allow_unmeasured=self.estimates is not None,
         )

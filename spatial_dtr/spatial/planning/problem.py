@@ -89,7 +89,9 @@ class Problem:
             assumptions.append(of_use)
         else:
             supply = Supply.of_coverage(study.horizon, len(panel.ids), study.net_effect)
-        context = PolicyContext.of(panel, study.id_column, study.columns, start, at_start)
+        context = PolicyContext.of(
+            panel, study.id_column, study.columns, start, at_start, study.units
+        )
         limits = CoverageLimits.of(study, panel, timeline.latest, context.people)
         mix, edges = MixRules(study, places, supply), edges_of(study, supply, traits)
         rules = Constraints(study, places, supply, timeline, limits, mix)

@@ -49,6 +49,17 @@ def test_zones_have_their_colours_places_and_proportions(tmp_path):
     assert notes == ["No data for 1 of 3 zones: '02'."]
 
 
+def test_a_unit_in_the_header_or_declared_is_believed(tmp_path):
+    low, out = [0.8, 0.4, 0.2], tmp_path / "a.svg"
+    draw_map(table(prevalence_pct=low), strip(), "prevalence", out)
+    assert "0.8%" in words(out)
+    rows = table(prevalence=low, coverage=[53.5, 40, 20])
+    with pytest.raises(InputError, match="--unit prevalence=percent"):
+        draw_map(rows, strip(), "prevalence", out)
+    draw_map(rows, strip(), "prevalence", out, unit="prevalence=proportion")
+    assert "80%" in words(out)
+
+
 def test_a_hole_shows_the_zone_inside_it(tmp_path):
     inner, out = box(1, 1, 2, 2), tmp_path / "a.png"
     zones = GeoDataFrame({"id": IDS[:2]}, geometry=[inner, box(0, 0, 3, 3) - inner], crs=4326)

@@ -70,7 +70,8 @@ def test_order_index_names_units_and_case_do_not_matter():
     shuffled = history().sample(frac=1, random_state=0)
     assert build(shuffled, neighbours=NEIGHBOURS.iloc[::-1]).fingerprint() == expected
     assert build(shuffled.set_index(["zone_id", "year"])).fingerprint() == expected
-    assert build(history(prevalence=100 * PREVALENCE.ravel())).fingerprint() == expected
+    percent = history(prevalence=100 * PREVALENCE.ravel())
+    assert build(percent, units={"coverage": "proportion"}).fingerprint() == expected
     assert build(edited(history(), 5, zone_id=" BILI")).fingerprint() == expected
     renamed = history().rename(columns={"prevalence": "pfpr", "zone_id": "code"})
     assert (
