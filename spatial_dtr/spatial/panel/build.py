@@ -118,7 +118,7 @@ def build_panel(
         in_units = partial(survey_units, panel=tables.rows, declared=declared)
         surveyed = read_surveys(surveys, mapped, areas, in_units, design_effect, survey_ages, notes)
         check_survey_years(surveyed, tables.rows.year)
-    require_columns(declared, tables, surveyed and surveyed.rows)
+    require_columns(declared, tables, surveyed.rows if surveyed else None)
     sources = _sources(tables, graph, surveyed, provinces, covariates, notes)
     panel = _history(sources, covariates, features, minimum_years, notes)
     use_rate = read_use_rate(tables, panel.population, notes) if with_use_rate else None

@@ -52,7 +52,7 @@ def test_zones_have_their_colours_places_and_proportions(tmp_path):
 def test_a_unit_in_the_header_or_declared_is_believed(tmp_path):
     low, out = [0.8, 0.4, 0.2], tmp_path / "a.svg"
     draw_map(table(prevalence_pct=low), strip(), "prevalence", out)
-    assert "0.8%" in words(out)
+    assert words(out)[-1] == "1%"
     rows = table(prevalence=low, coverage=[53.5, 40, 20])
     with pytest.raises(InputError, match="--unit prevalence=percent"):
         draw_map(rows, strip(), "prevalence", out)
@@ -79,7 +79,7 @@ def test_one_year_keeps_the_scale_of_all(tmp_path):
     ("column", "values", "legend"),
     [
         ("use", ["15%", "40 %", ""], ["0%", "10%", "20%", "30%", "40%", "No data (1 of 3 zones)"]),
-        ("use (%)", [0.2, 0.5, 1], ["0", "0.2", "0.4", "0.6", "0.8", "1"]),
+        ("use (%)", [0.2, 0.5, 1], ["0%", "0.25%", "0.5%", "0.75%", "1%"]),
         ("nets", [0, 1200, 9100], ["0", "2,000", "4,000", "6,000", "8,000", "10,000"]),
         (
             "coverage_change",

@@ -63,9 +63,9 @@ def test_counts_or_an_interval_settle_the_unit(build, low):
     counted = low.assign(tested=1000.0, positive=LOW * 10)
     counted.loc[0, ["tested", "positive"]] = np.nan
     assert is_low(build(counted))
-    bounded = low.assign(prevalence_low=LOW / 2, prevalence_high=LOW * 4.5)
-    assert is_low(build(bounded))
-    assert is_low(build(bounded.assign(prevalence_high=LOW * 1.5), units=PERCENT))
+    bounded = low.assign(prevalence_low=LOW / 2, prevalence_high=LOW * 1.5)
+    assert is_low(build(bounded.rename(columns={"prevalence_high": "prevalence_high (%)"})))
+    assert is_low(build(bounded, units=PERCENT))
 
 
 def test_coverage_that_contradicts_its_header(build, nets):
