@@ -14,7 +14,7 @@ from spatial_dtr.core.errors import InputError
 from spatial_dtr.report.destinations import check_folder
 
 ZONES, READING = "Zones", "Reading the tables and rasters"
-_MANY = ("--prevalence", "--nets", "--population", "--covariate")
+_MANY = ("--prevalence", "--cases", "--nets", "--population", "--covariate")
 
 
 class ManyFiles(TyperCommand):
@@ -41,10 +41,11 @@ def _column(description: str, name: str) -> Any:
 
 
 def prepare(
-    zones: Annotated[Path, flag(DATA, "Boundaries, in any GDAL format.", metavar="FILE")],
-    prevalence: Annotated[list[Path], _files("Prevalence, or tests and positives.")],
-    nets: Annotated[list[Path], _files("The share of people who use a net.")],
+    zones: Annotated[Path, flag(DATA, "Boundaries, or a table of names.", metavar="FILE")],
     out: flags.Out,
+    prevalence: Annotated[list[Path] | None, _files("Surveys or maps of prevalence.")] = None,
+    cases: Annotated[list[Path] | None, _files("Health facilities' cases and tests.")] = None,
+    nets: Annotated[list[Path] | None, _files("The share of people who use a net.")] = None,
     population: Annotated[list[Path] | None, _files("Numbers of people.")] = None,
     covariate: Annotated[
         list[str] | None, flag(DATA, "A further measure. Repeatable.", metavar="NAME=FILE")
@@ -62,12 +63,17 @@ def prepare(
         Path | None, flag(ZONES, "The provinces' boundaries, in place of --parent.", metavar="FILE")
     ] = None,
     columns: flags.Columns = None,
+    units: flags.Units = None,
     keep: Annotated[
         list[str] | None,
         flag(READING, "Use only these rows, as in ISO=GHA. Repeatable.", metavar="COLUMN=VALUE"),
     ] = None,
+    combine: Annotated[
+        list[str] | None,
+        flag(READING, "A column whose values make up a zone. Repeatable.", metavar="COLUMN"),
+    ] = None,
     years: Annotated[
-        str | None, flag(READING, "Default: all with prevalence.", metavar="FIRST-LAST")
+        str | None, flag(READING, "Default: all with a measure of malaria.", metavar="FIRST-LAST")
     ] = None,
     weights: Annotated[
         str | None,
@@ -85,16 +91,27 @@ def prepare(
             "--modelled/--no-modelled",
         ),
     ] = None,
+    ages: Annotated[
+        str | None,
+        flag(READING, "Of prevalence. Default: by its label, or 2-10.", metavar="2-10|under-five"),
+    ] = None,
+    outliers: Annotated[
+        str | None, flag(READING, "Among the cases. Default: flag.", metavar="flag|replace")
+    ] = None,
 ) -> None:
-    """Turn boundaries, exports and rasters into zones.gpkg and panel.csv."""
+    """Turn boundaries, exports and rasters into zones.gpkg, panel.csv and surveys.csv."""
     from spatial_dtr.inputs.publishers.sources import files_in
     from spatial_dtr.report.prepare import folder as prepare_page
 
     covariates = _covariates(covariate or [])
-    tables = chain(prevalence, nets, population or (), *covariates.values())
+    tables = chain(*filter(None, (prevalence, cases, nets, population)), *covariates.values())
     files = [file for each in tables for file in files_in(each)]
     check_folder(out, "prepare", [*filter(None, (zones, parents, aliases)), *files])
     options = flags.given(
+        prevalence=prevalence or None,
+        cases=cases or None,
+        nets=nets or None,
+        population=population or None,
         covariates=covariates,
         aliases=aliases,
         layer=layer,
@@ -103,16 +120,18 @@ def prepare(
         parent_column=parent_column,
         parents=parents,
         columns=flags.mapping(columns),
+        units=dict(flags.pair(each, "--unit", "prevalence=percent") for each in units or ()),
+        combine=combine,
         keep=dict(flags.pair(each, "--keep", "ISO=GHA") for each in keep or ()),
         years=_years(years) if years else None,
         weights=weights,
         modelled=modelled,
+        ages=ages,
+        outliers=outliers,
     )
     try:
         with terminal.progress_bars() as progress:
-            result = spatial_dtr.prepare(
-                zones, prevalence, nets, population or None, **options, progress=progress
-            )
+            result = spatial_dtr.prepare(zones, **options, progress=progress)
     except spatial_dtr.UnmatchedNamesError as error:
         path = prepare_page.write_suggestions(error.aliases, out)
         raise InputError(

@@ -12,8 +12,8 @@ import pandas as pd
 
 from spatial_dtr.inputs.names import loose_key, loose_words
 
-# The name of a row that sums up others. It applies to `words`.
-TOTAL = re.compile(r"(grand |sub |sous )?totale?s?( .*)?|national( .*)?|all|ensemble|country|pays")
+# A total may name what it sums up, as in "Total North".
+_TOTAL_OF = re.compile(r"(grand |sub |sous )?totale?s? .*|national .*|.* (sub ?)?totals?")
 
 
 class Meaning(NamedTuple):
@@ -49,6 +49,11 @@ def headers(table: pd.DataFrame, kind: str) -> list[str]:
 def is_header(text: str, kind: str) -> bool:
     """Whether `text` is a usual header for `kind`."""
     return loose_key(text) in _header_ranks(kind)
+
+
+def is_total(name: str) -> bool:
+    """Whether `name` is that of a row which sums up others."""
+    return is_header(name, "total") or bool(_TOTAL_OF.fullmatch(words(name)))
 
 
 def words(text: str) -> str:

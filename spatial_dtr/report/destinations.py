@@ -15,7 +15,7 @@ _PLAN_POLICIES = (
 _ADVICE = "recommendations.csv", "policy.json", "policy_fixed.json"
 # What each command writes beside its report and its summary. Tests compare this with the folders.
 RESULT_FILES = {
-    "prepare": ("zones.gpkg", "panel.csv"),
+    "prepare": ("zones.gpkg", "panel.csv", "surveys.csv", "outliers.csv"),
     "plan": (
         *("plan.csv", "reasons.csv", "plan.xlsx", "plan.gpkg", "map.html", "fit.nc", "policy.json"),
         *("left_out.csv", "funding.csv", "mix.csv", "sensitivity.csv", "history.csv"),

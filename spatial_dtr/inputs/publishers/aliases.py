@@ -1,6 +1,6 @@
 """Spellings that the user has confirmed, and suggestions for those that they have not."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher, get_close_matches
 from pathlib import Path
@@ -34,21 +34,32 @@ class Aliases:
     """The user's confirmed spellings, and the names that still need one.
 
     Attributes:
-        targets: The zone that each name stands for, by the name's loose key.
+        targets: The zone that each name stands for, or the several into which it was split, by
+            the name's loose key.
         written: Each name as the user wrote it, by the same key.
         used: The keys that some table's row has needed.
         unmatched: For each name that fits no one zone, a suggestion and the row that has it.
     """
 
-    targets: dict[str, str] = field(default_factory=dict)
+    targets: dict[str, list[str]] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     unmatched: dict[str, tuple[str, str]] = field(default_factory=dict)
 
+    @property
+    def first_targets(self) -> dict[str, str]:
+        return {key: targets[0] for key, targets in self.targets.items()}
+
+    def leaves_out(self, name: str) -> bool:
+        """Whether the user asked to leave out the rows of `name`."""
+        if wanted := any(map(_is_leave_out, self.targets.get(loose_key(name), ()))):
+            self.used.add(loose_key(name))
+        return wanted
+
     def pairs(self, used: bool) -> list[str]:
         """The aliases that were used, or else those that were not, as "from → to"."""
         keys = [each for each in self.targets if (each in self.used) == used]
-        return [f"{self.written[each]} \N{RIGHTWARDS ARROW} {self.targets[each]}" for each in keys]
+        return [f"{self.written[k]} \N{RIGHTWARDS ARROW} {', '.join(self.targets[k])}" for k in keys]
 
     def refuse_unmatched(self) -> None:
         """Raise `UnmatchedNamesError`, with suggestions, if any name is unmatched."""
@@ -61,17 +72,21 @@ class Aliases:
         also = f" Also unmatched: {some(list(self.unmatched)[1:])}." if len(rows) > 1 else ""
         if sum(not to for _, to, _ in rows) > max(2, len(rows) / 2):
             also += " If these are provinces, give their boundaries with --parents."
-        rows += [(self.written[k], to, "") for k, to in self.targets.items() if k not in queried]
+        settled = {key: targets for key, targets in self.targets.items() if key not in queried}
+        rows += [(self.written[key], to, "") for key, targets in settled.items() for to in targets]
         raise UnmatchedNamesError(
             f"{place}: {name!r} does not match exactly one zone.{guess}{also}",
             pd.DataFrame(rows, columns=["from", "to", "found_in"]),
         )
 
 
-def read_aliases(given: Source | Mapping[str, str] | None) -> Aliases:
-    """Aliases from a mapping, or a table with `from` and `to`. An empty `to` is skipped."""
+def read_aliases(given: Source | Mapping[str, str | Sequence[str]] | None) -> Aliases:
+    """Aliases from a mapping, or a table with `from` and `to`. An empty `to` is skipped.
+
+    A zone that was split has a row for each successor, or a list of them in a mapping.
+    """
     if given is None or isinstance(given, Mapping):
-        table = pd.DataFrame(list((given or {}).items()), columns=["from", "to"])
+        table = pd.DataFrame(list((given or {}).items()), columns=["from", "to"]).explode("to")
     else:
         table = given if isinstance(given, pd.DataFrame) else read_table(Path(given))
     table = labelled(table, "the aliases")
@@ -79,13 +94,17 @@ def read_aliases(given: Source | Mapping[str, str] | None) -> Aliases:
     for name, target in zip(texts(table, "from"), texts(table, "to"), strict=True):
         if not name or not target:
             continue
-        if loose_key(aliases.targets.setdefault(loose_key(name), target)) != loose_key(target):
-            raise InputError(
-                f"{source(table)} sends {name!r} to both {aliases.targets[loose_key(name)]!r} and "
-                f"{target!r}. Keep one."
-            )
         aliases.written[loose_key(name)] = name
+        targets = aliases.targets.setdefault(loose_key(name), [])
+        if target not in targets:
+            targets.append(target)
+        if len(targets) > 1 and any(map(_is_leave_out, targets)):
+            raise InputError(f"{source(table)} sends {name!r} to both {some(targets)}. Keep one.")
     return aliases
+
+
+def _is_leave_out(target: str) -> bool:
+    return loose_key(target) == loose_key(LEAVE_OUT)
 
 
 def suggest(name: str, free: Mapping[str, str]) -> str:

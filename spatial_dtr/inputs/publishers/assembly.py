@@ -1,217 +1,239 @@
-"""The measures side by side, checked for what `plan` cannot do without."""
+"""The measures side by side: the panel, the surveys, and what the zones gain."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.errors import InputError
+from spatial_dtr.inputs.lookup import find_column
+from spatial_dtr.inputs.publishers import populations
+from spatial_dtr.inputs.publishers.areas import Areas
 from spatial_dtr.inputs.publishers.findings import Log, spans
+from spatial_dtr.inputs.publishers.gaps import note_gaps
+from spatial_dtr.inputs.publishers.infections import routine_apart, yearly_prevalence
+from spatial_dtr.inputs.publishers.measures import INTERVAL
 from spatial_dtr.inputs.publishers.periods import NO_YEAR
-from spatial_dtr.inputs.publishers.yearly import CELL, yearly_counts, yearly_values
+from spatial_dtr.inputs.publishers.records import joined
+from spatial_dtr.inputs.publishers.routine import RoutineCounts, summarise_routine
+from spatial_dtr.inputs.publishers.surveys import survey_table, zone_rows
+from spatial_dtr.inputs.publishers.yearly import CELL, PERIOD, PIECE, Combiner
 from spatial_dtr.inputs.zones import MAX_CELLS
 
-FEWEST_YEARS = 3
-_INTERVAL = ("prevalence_low", "prevalence_high")
+_UNDER_FIVE, _MODEL_AGES = "6-59 months", "2-10"
+_OF_PREVALENCE = ("prevalence", *INTERVAL, "tested", "positive")
 
 
-def assemble(
-    records: Mapping[str, pd.DataFrame],
-    zones: pd.DataFrame,
-    years: range | None,
-    modelled: bool | None,
-    log: Log,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The panel from each role's records, and the zones with the population of its history."""
-    names = zones["name"].to_numpy()
-    table = _with_modelled(_prevalence(records["prevalence"], names, log), modelled, log)
-    others = {
-        role: yearly_values(each[each["measure"] == role], names, log)
-        for role, each in records.items()
-        if role not in ("prevalence", "population")
-    }
-    population = _population(records, zones, log)
-    observed = _observed_years(table, years)
-    dated = None if population is None else population.drop(NO_YEAR, level="year", errors="ignore")
-    span = _span(observed, [*others.values(), dated], years, len(zones))
-    index = pd.MultiIndex.from_product([range(len(zones)), span], names=CELL)
-    panel = _spread(table.dropna(subset="prevalence"), index, "prevalence", log)
-    for role, values in others.items():
-        panel = panel.join(_spread(_marked(values, role), index, role, log))
-    if len(rates := records["coverage"].query("measure == 'use_rate'")):
-        use_rate = _marked(yearly_values(rates, names, log), "use_rate")
-        panel = panel.join(_spread(use_rate, index, "use_rate", log))
-        _note_inherited(panel, "use_rate", names, log)
-    if dated is not None and len(dated):
-        panel["population"] = _spread(dated.to_frame(), index, "population", log).iloc[:, 0]
-    if population is not None:
-        zones = _with_population(zones, population, max(observed), span, log)
-    _check(panel, list(others), names, log)
-    first = ["zone_id", "year", "prevalence", "coverage"]
-    panel = panel.reset_index("year").assign(zone_id=zones["id"]).reset_index(drop=True)
-    return panel[list(dict.fromkeys([*first, *panel.columns]))].rename_axis(columns=None), zones
+class Assembled(NamedTuple):
+    zones: pd.DataFrame
+    panel: pd.DataFrame
+    surveys: pd.DataFrame | None
+    outliers: pd.DataFrame | None
 
 
-def _marked(values: pd.DataFrame, role: str) -> pd.DataFrame:
-    table = pd.DataFrame({role: values["value"]})
-    if values["inherited"].any():
-        table[f"{role}_source"] = np.where(values["inherited"], "parent", "zone")
-    return table
+@dataclass(frozen=True)
+class Assembler:
+    """Puts each role's records together. The last four fields are arguments of `prepare`."""
 
+    zones: pd.DataFrame
+    combiner: Combiner
+    years: range | None
+    modelled: bool | None
+    ages: str | None
+    outliers: str
 
-def _prevalence(records: pd.DataFrame, names: np.ndarray, log: Log) -> pd.DataFrame:
-    """Prevalence by zone and year: from the counts where there are any, and else as given."""
-    counted = records[records["measure"].isin(["tested", "positive"])]
-    given = records[records["measure"] == "prevalence"]
-    if len(counted):  # a monthly rate beside its counts adds nothing
-        given = given[given["months"] == 12]
-    values = yearly_values(given, names, log)
-    table = _marked(values, "prevalence").assign(modelled=values["modelled"].astype("boolean"))
-    if set(_INTERVAL) <= set(records["measure"]):
-        for end in _INTERVAL:
-            table[end] = yearly_values(records[records["measure"] == end], names, log)["value"]
-    if len(counted):
-        table = table.join(yearly_counts(counted, names, log), how="outer")
-        ratio = table["positive"] / table["tested"].where(table["tested"] > 0)
-        table["prevalence"] = ratio.fillna(table["prevalence"])
-        # Where counts replace a given rate, its interval and its source no longer apply.
-        table.loc[ratio.notna(), table.columns.intersection(_INTERVAL)] = np.nan
-        table.loc[ratio.notna(), "modelled"] = False
-        if "prevalence_source" in table.columns:
-            table.loc[ratio.notna(), "prevalence_source"] = "zone"
-    return table
+    @property
+    def areas(self) -> Areas:
+        return self.combiner.areas
 
+    @property
+    def log(self) -> Log:
+        return self.combiner.log
 
-def _with_modelled(table: pd.DataFrame, stated: bool | None, log: Log) -> pd.DataFrame:
-    """Keep the column `modelled` if any value is. The user's word overrides what was recognised."""
-    if stated is not None:
-        table = table.assign(modelled=pd.array([stated] * len(table), "boolean"))
-    if table["modelled"].any():
-        log.add("modelled" if stated else "atlas", "")
+    def assemble(self, records: Mapping[str, pd.DataFrame]) -> Assembled:
+        """The panel and the surveys, and the zones with their population and season."""
+        people = populations.population_by_year(records, self.zones, self.combiner)
+        pieces = joined([each[each["measure"] == "population"] for each in records.values()])
+        tables, surveys, counts = {}, None, [records["cases"]] if "cases" in records else []
+        if "prevalence" in records:
+            measured, counted = routine_apart(records["prevalence"], self.log)
+            tables["prevalence"], surveys = self._prevalence(measured, pieces)
+            counts.append(counted)
+        routine = self._routine(counts, people)
+        if routine is not None:
+            tables["cases"] = routine.yearly
+        observed = self._observed_years(tables, surveys)
+        required = [role for role in records if role not in ("prevalence", "cases", "population")]
+        for role in required:
+            for measure, rows in records[role].groupby("measure", observed=True, sort=False):
+                if measure != "population":
+                    values = self.combiner.yearly(rows, [pieces]).rename(columns={"value": measure})
+                    tables[measure] = self._by_zone(values[[*CELL, measure]], measure)
+        if people is not None:
+            tables["population"] = people.drop(NO_YEAR, level="year", errors="ignore").to_frame(
+                "population"
+            )
+        span = self._span(observed, tables)
+        panel = self._panel({role: each for role, each in tables.items() if len(each)}, span)
+        note_gaps(panel, required, observed, self.zones["name"].to_numpy(), self.log)
+        zones = self._with_season(routine)
+        if people is not None:
+            last = max(observed, default=span.stop - 1)
+            zones = populations.with_population(zones, people, last, span, self.log)
+        return Assembled(zones, _tidied(panel, zones), surveys, self._outliers(routine))
+
+    def _prevalence(
+        self, records: pd.DataFrame, pieces: pd.DataFrame
+    ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """The zones' prevalence, and the surveys, which are never passed down."""
+        table = self._marked(yearly_prevalence(records, pieces, self.combiner).reset_index())
+        kind = self.areas.kind_of(table["zone"].astype(int))
+        sampled = table.reindex(columns=[*INTERVAL, "tested"]).notna().any(axis=1)
+        measured_above = ~table["modelled"] & ((kind == "parent") | ((kind == "split") & sampled))
+        is_survey = table["is_survey"].astype(bool) | measured_above
+        own = table[~is_survey].assign(
+            ages=np.where(table["under_five"][~is_survey], _UNDER_FIVE, _MODEL_AGES)
+        )
+        marks = ["modelled"] * bool(own["modelled"].any()) + ["ages"] * bool(own["under_five"].any())
+        own = own[[*CELL, *own.columns.intersection(_OF_PREVALENCE), *marks]]
+        own = self._by_zone(own.dropna(axis=1, how="all") if len(own) else own, "prevalence")
+        surveys = self._surveys(table[is_survey])
+        if surveys is not None and len(shown := zone_rows(surveys, self.zones)):
+            own = pd.concat([own, shown[~shown.index.isin(own.index)]]) if len(own) else shown
+        if "ages" in own.columns:
+            own["ages"] = own["ages"].replace("", np.nan).fillna(_MODEL_AGES)
+        return own, surveys
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The user's word on what is modelled, and on the ages, overrides what was recognised."""
+        if self.modelled is not None:
+            table = table.assign(modelled=self.modelled)
+        if self.ages is not None:
+            table = table.assign(under_five=self.ages == "under-five")
+        table = table.astype({"modelled": bool, "under_five": bool, "zone": int, "year": int})
+        if table["modelled"].any():
+            self.log.add("modelled" if self.modelled else "atlas", "")
+        elif self.modelled is None and len(table) and "tested" not in table.columns:
+            self.log.add("not_modelled", "")
+        if self.ages is None and len(table):
+            self.log.add("under_five" if table["under_five"].any() else "model_ages", "")
         return table
-    if stated is None and "tested" not in table.columns:
-        log.add("not_modelled", "")
-    return table.drop(columns="modelled")
 
+    def _surveys(self, table: pd.DataFrame) -> pd.DataFrame | None:
+        if self.years is not None:
+            outside = ~table["year"].isin(self.years)
+            self.log.each("other_years", "", filter(None, [spans(table["year"][outside])]), "surveys")
+            table = table[~outside]
+        if table.empty:
+            return None
+        measures = table.columns.intersection(_OF_PREVALENCE)
+        table = table.assign(area=[self.areas.members[area] for area in table["zone"]])
+        records = table.melt(table.columns.difference(measures), measures, "measure")
+        return survey_table(records.dropna(subset="value"), self.zones, self.log)
 
-def _population(
-    records: Mapping[str, pd.DataFrame], zones: pd.DataFrame, log: Log
-) -> pd.Series | None:
-    """Population by zone and year, from the first input that has it for every zone, or None."""
-    names = zones["name"].to_numpy()
-    own = zones["population"].notna() if "population" in zones.columns else False
-    for role in ("population", "coverage", "prevalence"):
-        if role not in records or "population" not in set(records[role]["measure"]):
-            continue
-        rows = records[role][records[role]["measure"] == "population"]
-        if role != "population":  # monthly tables repeat it
-            rows = rows[rows["first"] == rows.groupby(CELL)["first"].transform("max")]
-        lacking = names[~(zones.index.isin(rows["zone"]) | own)]
-        if not len(lacking):
-            log.each("population_along", "", [role] * (role != "population"))
-            return yearly_values(rows, names, log)["value"]
-        if role == "population":
+    def _routine(self, parts: list[pd.DataFrame], people: pd.Series | None) -> RoutineCounts | None:
+        parts = [part[part["measure"] != "population"] for part in parts]
+        if not any(map(len, parts)):
+            return None
+        counts = joined(parts)
+        ours = {"tested": "tests", "positive": "cases"}
+        counts["measure"] = counts["measure"].map(lambda name: ours.get(name, name)).astype("category")
+        if not (counts["measure"] == "cases").any():
             raise InputError(
-                f"The population files have no value for {some(lacking)}. Give it for every zone, "
-                "or leave --population out."
+                f"{counts['file'].iloc[0]} has {counts['measure'].iloc[0]}, but no file has the "
+                "confirmed cases. Add them, or name them with --column cases=NAME."
             )
-        log.each("population_partial", "", lacking, role)
-    if np.any(own) and not np.all(own):
-        raise InputError(
-            f"The zones have no population for {some(names[~own])}. Fill it in, or give "
-            "--population."
-        )
-    log.add("population_zones" if np.any(own) else "no_population", "")
-    return None
+        populations.refuse_parents(counts, self.areas)
+        counts = self.combiner.without_repeats(counts, [*PERIOD, *PIECE, "measure"])
+        counts = populations.shared_out(counts, people, self.zones, self.areas, self.log)
+        names = self.zones["name"].to_numpy()
+        counts = counts.rename(columns={"reporter": "unit"})
+        return summarise_routine(counts, names, self.log, self.outliers)
 
+    def _by_zone(self, table: pd.DataFrame, measure: str) -> pd.DataFrame:
+        """The areas' rates by zone and year. A zone's own beats a former zone's and its parent's."""
+        rows = self.areas.passed_down(table)
+        rows[f"{measure}_source"] = self.areas.kind_of(rows["area"])
+        size = [len(self.areas.members[area]) for area in rows["area"]]
+        rows = rows.assign(grouped=rows["area"] != rows["zone"], size=size)
+        rows = rows.sort_values(["grouped", "size"], kind="stable").drop_duplicates(CELL)
+        helpers = ["area", "grouped", "size"] + [f"{measure}_source"] * (not rows["grouped"].any())
+        return rows.drop(columns=helpers).set_index(CELL).sort_index()
 
-def _with_population(
-    zones: pd.DataFrame, population: pd.Series, last_year: int, span: range, log: Log
-) -> pd.DataFrame:
-    """The zones with their latest population up to `last_year`, or one that has no year.
-
-    A later one is taken only where the zone has no other, and the panel does not reach it.
-    """
-    population = population.sort_index()
-    year = population.index.get_level_values("year")
-    if NO_YEAR in year:
-        log.add("population_undated", "")
-    people = population[year <= last_year].groupby("zone").last().reindex(zones.index)
-    people = people.fillna(zones.get("population", np.nan))
-    beyond = pd.Series(year, population.index).groupby("zone").transform("min") > span[-1]
-    people = people.fillna(population[beyond].groupby("zone").first())
-    return zones.assign(population=people) if people.notna().any() else zones
-
-
-def _observed_years(table: pd.DataFrame, wanted: range | None) -> list[int]:
-    observed = table["prevalence"].dropna().index.unique("year")
-    kept = [year for year in observed if wanted is None or year in wanted]
-    if not kept:
-        found = f" It is known for {spans(observed)}." if len(observed) else ""
-        raise InputError(f"No year has prevalence.{found} Check the files and --years.")
-    return kept
-
-
-def _span(
-    observed: list[int],
-    others: list[pd.DataFrame | pd.Series | None],
-    wanted: range | None,
-    zones: int,
-) -> range:
-    """From the first year with prevalence to the last with any measure."""
-    later = [year for each in others if each is not None for year in each.index.unique("year")]
-    last = max([*observed, *(year for year in later if wanted is None or year in wanted)])
-    span = range(min(observed), last + 1)
-    if zones * len(span) > MAX_CELLS:
-        raise InputError(
-            f"{zones:,} zones in {spans(span)} are over the limit of {MAX_CELLS:,} zone-years. "
-            "Keep fewer with --years."
-        )
-    return span
-
-
-def _spread(table: pd.DataFrame, index: pd.MultiIndex, role: str, log: Log) -> pd.DataFrame:
-    """`table` on the panel's `index`. A value without a year fills the zone's other years."""
-    years = table.index.get_level_values("year")
-    if cut := set(years) - {NO_YEAR, *index.unique("year")}:
-        log.each("other_years", "", [spans(cut)], role)
-    if NO_YEAR not in years:
-        return table.reindex(index)
-    log.add("static", "", role)
-    static = table[years == NO_YEAR].droplevel("year").reindex(index.get_level_values("zone"))
-    return table.reindex(index).fillna(static.set_axis(index))
-
-
-def _check(panel: pd.DataFrame, required: list[str], names: np.ndarray, log: Log) -> None:
-    observed = panel["prevalence"].dropna().index.unique("year")
-    history = panel[panel.index.get_level_values("year") <= observed.max()]
-    for role in ("prevalence", *required, *panel.columns.intersection(["population"])):
-        known = history[role].notna().unstack()
-        if role in required and (lacking := ~known.any(axis=1)).any():
+    def _observed_years(
+        self, tables: Mapping[str, pd.DataFrame], surveys: pd.DataFrame | None
+    ) -> list[int]:
+        """The years with any measure of malaria."""
+        found = {int(year) for year in (() if surveys is None else surveys["year"])}
+        for role, table in tables.items():
+            found |= set(table[role].dropna().index.unique("year")) if len(table) else set()
+        kept = sorted(year for year in found if self.years is None or year in self.years)
+        if tables and not kept:
+            known = f" It is known for {spans(found)}." if found else ""
             raise InputError(
-                f"There is no {role} in {spans(known.columns)}, the years with prevalence, for "
-                f"{some(names[lacking])}. Give each zone a value in at least one of them"
-                + (", as 0 if it had no nets." if role == "coverage" else ".")
+                f"No year has {' or '.join(tables)}.{known} Check the files and --years."
             )
-        _note_gaps(known, role, names, log)
-        _note_inherited(panel, role, names, log)
-    if len(observed) < FEWEST_YEARS:
-        log.add("few_years", "", FEWEST_YEARS)
-    usual = "coverage", "temperature", "precipitation"
-    log.each("covariates", "", (role for role in required if role not in usual))
+        return kept
+
+    def _span(self, observed: list[int], tables: Mapping[str, pd.DataFrame]) -> range:
+        """From the first year with malaria, or the last coverage before it, to the last year."""
+        years = {
+            role: {y for y in each.index.unique("year") if y in (self.years or range(1, 9999))}
+            for role, each in tables.items()
+        }
+        every = set(observed).union(*years.values())
+        if not every:
+            return range(0)
+        first = min(observed or every)
+        first = max((y for y in years.get("coverage", ()) if y <= first), default=first)
+        span = range(first, max(every) + 1)
+        if len(self.zones) * len(span) > MAX_CELLS:
+            raise InputError(
+                f"{len(self.zones):,} zones in {spans(span)} are over the limit of {MAX_CELLS:,} "
+                "zone-years. Keep fewer with --years."
+            )
+        return span
+
+    def _panel(self, tables: Mapping[str, pd.DataFrame], span: range) -> pd.DataFrame:
+        """Each table on every zone and year. A value without a year fills the zone's others."""
+        index = pd.MultiIndex.from_product([range(len(self.zones)), span], names=CELL)
+        columns = [pd.DataFrame(index=index)]
+        for role, table in tables.items():
+            years = table.index.get_level_values("year")
+            if cut := set(years) - {NO_YEAR, *span}:
+                self.log.each("other_years", "", [spans(cut)], role)
+            columns.append(table.reindex(index))
+            if NO_YEAR in years:
+                if not span:
+                    raise InputError(f"{role} has no years, and nor has any other measure.")
+                self.log.add("static", "", role)
+                static = table[years == NO_YEAR].droplevel("year")
+                static = static.reindex(index.get_level_values("zone")).set_axis(index)
+                columns[-1] = columns[-1].fillna(static)
+        return pd.concat(columns, axis=1)
+
+    def _with_season(self, routine: RoutineCounts | None) -> pd.DataFrame:
+        """The zones with `seasonal`, unless they have their own."""
+        if routine is None or routine.seasonal.isna().all():
+            return self.zones
+        if find_column(self.zones, "seasonal"):
+            self.log.add("own_seasonal", "")
+            return self.zones
+        return self.zones.assign(seasonal=routine.seasonal.reindex(self.zones.index))
+
+    def _outliers(self, routine: RoutineCounts | None) -> pd.DataFrame | None:
+        if routine is None or routine.outliers.empty:
+            return None
+        ids = self.zones["id"].to_numpy()[routine.outliers["zone"]]
+        return routine.outliers.assign(zone=ids).rename(columns={"zone": "zone_id"})
 
 
-def _note_inherited(panel: pd.DataFrame, role: str, names: np.ndarray, log: Log) -> None:
-    if f"{role}_source" in panel.columns:
-        inherited = panel[panel[f"{role}_source"] == "parent"].index.unique("zone")
-        log.each("inherited", "", names[inherited], role)
-
-
-def _note_gaps(known: pd.DataFrame, role: str, names: np.ndarray, log: Log) -> None:
-    """Record the years and zones that lack `role`, from `known` [zones, years]."""
-    kind = role if role in ("prevalence", "population") else "filled"
-    empty = ~known.any(axis=0)
-    log.each(f"{kind}_years", "", filter(None, [spans(known.columns[empty])]), role)
-    rest = known.loc[:, ~empty]
-    gaps = rest[~rest.all(axis=1)].iterrows()
-    log.each(f"{kind}_gaps", "", (f"{names[z]} {spans(row.index[~row])}" for z, row in gaps), role)
+def _tidied(panel: pd.DataFrame, zones: pd.DataFrame) -> pd.DataFrame:
+    """The panel with `zone_id` and `year` as its first columns."""
+    panel = panel.reset_index("year").assign(zone_id=zones["id"]).reset_index(drop=True)
+    if "modelled" in panel.columns:
+        panel["modelled"] = panel["modelled"].astype("boolean")
+    first = ["zone_id", "year", *panel.columns.intersection(["prevalence", "coverage"])]
+    return panel[list(dict.fromkeys([*first, *panel.columns]))].rename_axis(columns=None)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.columns import texts
+from spatial_dtr.inputs.labels import headers
 from spatial_dtr.inputs.lookup import short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.vocabulary import headers
+from spatial_dtr.inputs.publishers.name_columns import ColumnMatch, best_match
+from spatial_dtr.inputs.publishers.options import UndecidedError, flag
 from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
 
 
@@ -28,13 +29,14 @@ def own_rows(table: pd.DataFrame, columns: Sequence[str], matcher: ZoneMatcher) 
 
 
 def _groups(table: pd.DataFrame, column: str) -> np.ndarray:
-    return pd.Series(texts(table, column)).map(loose_key).to_numpy()
+    codes, distinct = pd.factorize(texts(table, column))
+    return np.array([loose_key(text) for text in distinct], object)[codes]
 
 
 def _only(table: pd.DataFrame, column: str, group: str, matcher: ZoneMatcher) -> pd.DataFrame:
     values, groups = texts(table, column), _groups(table, column)
     kept, name = np.isin(groups, [group, ""]), values[groups == group][0]
-    matcher.log.each("other_rows", short_source(table), values[~kept], f"{column} = {name}")
+    matcher.log.each("other_rows", short_source(table), pd.unique(values[~kept]), f"{column} = {name}")
     return table[kept]
 
 
@@ -47,7 +49,7 @@ def _best_group(
     """
     shared, fit, shown = {}, {}, {}
     for group, rows in table.groupby(_groups(table, column)):
-        found = best_match(rows, [link.column], [link.zone_names], matcher.aliases.targets)
+        found = best_match(rows, [link.column], [link.zone_names], matcher.aliases.first_targets)
         shared[group] = found.score if found and group else 0
         names = rows[link.column].nunique() + len(set(link.zone_names.labels))
         fit[group], shown[group] = shared[group] / names, texts(rows, column)[0]
@@ -57,8 +59,12 @@ def _best_group(
     fullest = max(shared, key=lambda group: shared[group])
     if fit[best] == fit[second] or shared[fullest] > shared[best]:
         rival = second if fit[best] == fit[second] else fullest
-        raise InputError(
+        flags = (flag("--keep", column, shown[group]) for group in (best, rival))
+        raise UndecidedError(
             f"{source(table)} matches the zones about equally for {column} {shown[best]!r} and "
-            f'{shown[rival]!r}. Choose with --keep "{column}={shown[best]}".'
+            f"{shown[rival]!r}. Choose with {' or '.join(flags)}.",
+            "keep",
+            column,
+            (shown[best], shown[rival]),
         )
     return best

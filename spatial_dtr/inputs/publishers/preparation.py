@@ -1,84 +1,104 @@
-"""`prepare`: from publishers' files to the zones and the panel."""
+"""`prepare`: from publishers' files to the zones, the panel and the surveys."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import pandas as pd
 
-from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.choices import require_choice
+from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.progress import Progress, silent
-from spatial_dtr.inputs.lookup import files_of, find_column, short_source
-from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.lookup import files_of, find_column, short_source, source
 from spatial_dtr.inputs.publishers import boundaries
 from spatial_dtr.inputs.publishers.aliases import read_aliases
-from spatial_dtr.inputs.publishers.assembly import assemble
+from spatial_dtr.inputs.publishers.assembly import Assembler
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.layouts import MeasureAbsentError, is_named
+from spatial_dtr.inputs.publishers.gaps import still_needed
+from spatial_dtr.inputs.publishers.measures import MeasureAbsentError, two_meanings
+from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions, reading_options
 from spatial_dtr.inputs.publishers.rasters import raster_records
-from spatial_dtr.inputs.publishers.records import table_records
+from spatial_dtr.inputs.publishers.records import TableReader, joined
 from spatial_dtr.inputs.publishers.result import Prepared, merged
+from spatial_dtr.inputs.publishers.sheets import MeasureTable, measure_tables
 from spatial_dtr.inputs.publishers.sources import MeasureFiles, Source, Sources, gather
-from spatial_dtr.inputs.publishers.vocabulary import COUNTS, RATES
+from spatial_dtr.inputs.publishers.yearly import Combiner
 from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
 from spatial_dtr.inputs.zones import with_province
 
-_STRUCTURE = ("zone_id", "year", "period", "metric", "value", "units")
-_OUR_COLUMNS = (*_STRUCTURE, *RATES, *COUNTS)
+Weights = Literal["population", "area"]
+Ages = Literal["2-10", "under-five"]
+Outliers = Literal["flag", "replace"]
 
 
 def prepare(
     zones: Source,
-    prevalence: Sources,
-    nets: Sources,
+    prevalence: Sources | None = None,
+    nets: Sources | None = None,
     population: Sources | None = None,
     *,
+    cases: Sources | None = None,
     covariates: Mapping[str, Sources] | None = None,
-    aliases: Source | Mapping[str, str] | None = None,
+    aliases: Source | Mapping[str, str | Sequence[str]] | None = None,
     layer: str | None = None,
     id_column: str | None = None,
     name_column: str | None = None,
     parent_column: str | None = None,
     parents: Source | None = None,
     columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
     keep: Mapping[str, str] | None = None,
+    combine: Sequence[str] = (),
     years: tuple[int, int] | None = None,
-    weights: str = "population",
+    weights: Weights = "population",
     modelled: bool | None = None,
+    ages: Ages | None = None,
+    outliers: Outliers = "flag",
     progress: Progress = silent,
 ) -> Prepared:
-    """Turn boundaries, publishers' tables and rasters into the zones and panel that `plan` takes.
+    """Turn boundaries, publishers' tables and rasters into the inputs that `plan` takes.
 
-    Each of the measures is a DataFrame, a file, a folder, a pattern, or a list of these.
+    It needs the zones and one measure. Each measure is a DataFrame, a file, a folder, a pattern,
+    or a list of these. "book.xlsx#Sheet" chooses a sheet.
 
     Args:
-        zones: A GeoDataFrame, or any vector file that GDAL reads.
-        prevalence: Infection prevalence, or tests and positives by month, quarter or year.
+        zones: A GeoDataFrame, any vector file that GDAL reads, or a table of names.
+        prevalence: The share of people infected, or a survey's numbers tested and positive.
         nets: The share of people who use a net, by zone or by parent. A table's Use Rate is kept.
-        population: By default, what the nets table, the prevalence table or the zones hold.
-        covariates: Further measures by name, yearly or static.
-        aliases: Confirmed spellings, as a mapping or a table with `from` and `to`.
+        population: By default, what the other measures' tables or the zones hold.
+        cases: Confirmed cases from health facilities, and tests if known, for any period.
+        covariates: Further measures by name: monthly, yearly or static.
+        aliases: Confirmed spellings, and zones that were merged or split, as a mapping or a table
+            with `from` and `to`.
         layer: Of the zones file. By default, the one whose names the tables use.
         id_column: The zones' ids. This and the next two are found by convention if not given.
         name_column: The zones' names.
         parent_column: The name of each zone's province.
         parents: The provinces' boundaries, for zones that have no such column.
         columns: Our names mapped to the tables' columns or metrics, as {"tested": "RDT done"}.
+        units: Each measure's unit where the files do not say, as {"prevalence": "percent"}.
         keep: Use only the rows where a column has this value, as {"Age": "all_ages"}.
+        combine: Columns whose values are separate parts of a zone, to be added up or averaged.
         years: The first and last year to keep.
         weights: "population" weights raster means by population rasters, if any; "area" never.
         modelled: Whether prevalence is a model's map. By default, the Malaria Atlas Project's is.
-        progress: Called as each input is read.
+        ages: Those of the prevalence. By default 2 to 10, unless its label says under five.
+        outliers: Whether outlying counts of cases are only listed, or replaced by usual values.
+        progress: Called as rasters are read.
 
     Raises:
         UnmatchedNamesError: Names need confirming; its `aliases` table holds suggestions.
         InputError: Anything else that cannot be read without guessing.
     """
-    log, covariates, columns, keep = Log(), covariates or {}, columns or {}, keep or {}
-    _check_options(list(covariates), columns, weights)
-    given = {"prevalence": prevalence, "coverage": nets, "population": population, **covariates}
-    inputs = [gather(role, each, keep, log) for role, each in given.items() if each is not None]
+    log, covariates = Log(), covariates or {}
+    require_choice("weights", weights, Weights)
+    require_choice("ages", ages or "2-10", Ages)
+    require_choice("outliers", outliers, Outliers)
+    options = reading_options(list(covariates), columns or {}, units or {}, keep or {}, combine)
+    given = {"prevalence": prevalence, "cases": cases, "coverage": nets, "population": population}
+    inputs = [gather(role, x, log) for role, x in (given | dict(covariates)).items() if x is not None]
+    if not inputs:
+        raise InputError("There is no measure. Give --prevalence, --cases, --nets or --population.")
     tables = [table for each in inputs for table in each.tables]
-    bands = {x.role: columns[x.role] for x in inputs if x.role in columns and not x.tables}
-    _require_named(tables, {ours: x for ours, x in columns.items() if ours not in bands}, keep)
     found = boundaries.read_layer(zones, layer, tables, log)
     tidy = boundaries.standard_zones(found, tables, log, id_column, name_column, parent_column)
     if parents is None and "parent" not in tidy.columns:
@@ -86,65 +106,100 @@ def prepare(
     if parents is not None:
         above = boundaries.read_layer(parents, None, tables, log)
         tidy = boundaries.with_parents(tidy, boundaries.standard_zones(above, tables, Log()), log)
-    matcher = ZoneMatcher(tidy, read_aliases(aliases), log)
-    parts = {each.role: _from_tables(each, columns, matcher) for each in inputs}
+    matcher = ZoneMatcher(with_province(tidy), read_aliases(aliases), log)
+    records = _records(inputs, options, matcher, weights, progress)
+    combiner = Combiner(matcher.areas, log, vouched=bool(options.combine))
+    wanted = range(years[0], years[1] + 1) if years else None
+    made = Assembler(matcher.zones, combiner, wanted, modelled, ages, outliers).assemble(records)
+    return Prepared(
+        made.zones,
+        made.panel,
+        merged(log.findings),
+        files_of(zones, parents, aliases, *tables, *(x for each in inputs for x in each.rasters)),
+        made.surveys,
+        made.outliers,
+        tuple(log.readings),
+        still_needed(made.zones, made.panel, made.surveys is not None),
+    )
+
+
+def _records(
+    inputs: Sequence[MeasureFiles],
+    options: ReadingOptions,
+    matcher: ZoneMatcher,
+    weights: str,
+    progress: Progress,
+) -> dict[str, pd.DataFrame]:
+    """Each role's records, from its tables and its rasters."""
+    log, rasters = matcher.log, {each.role: each.rasters for each in inputs if each.rasters}
+    if "cases" in rasters:
+        raise InputError(f"{rasters['cases'][0]} is a raster, but cases must be counts in a table.")
+    _require_columns([table for each in inputs for table in each.tables], options)
+    chosen = [table for each in inputs for table in _measure_tables(each, options, matcher)]
+    unanswered = _unanswered(chosen, options, list(rasters))
+    _refuse_two_meanings(chosen)
+    reader = TableReader(options, matcher)
+    parts: dict[str, list[pd.DataFrame]] = {each.role: [] for each in inputs}
+    for given in chosen:
+        parts[given.role].append(reader.records(given))
     matcher.aliases.refuse_unmatched()
     log.each("aliases", "", matcher.aliases.pairs(used=True))
     log.each("unused_aliases", "", matcher.aliases.pairs(used=False))
-    rasters = {each.role: each.rasters for each in inputs}
-    for role, part in raster_records(
-        rasters, tidy, weights=weights, units={}, columns=bands, log=log, progress=progress
-    ).items():
-        old = {"place": part["file"], "first": 1, "months": 12, "part": "", "inherited": False}
-        parts[role].append(part.assign(**old))
-    records = {role: pd.concat(each, ignore_index=True) for role, each in parts.items()}
-    wanted = range(years[0], years[1] + 1) if years else None
-    panel, tidy = assemble(records, tidy, wanted, modelled, log)
-    read = files_of(zones, parents, aliases, *tables, *(x for each in inputs for x in each.rasters))
-    return Prepared(with_province(tidy), panel, merged(log.findings), read)
+    settings = {"units": options.units, "columns": unanswered, "log": log, "progress": progress}
+    if rasters:
+        for role, part in raster_records(rasters, matcher.zones, weights=weights, **settings).items():
+            parts[role].append(part)
+    return {role: joined(each) for role, each in parts.items()}
 
 
-def _check_options(covariates: list[str], columns: Mapping[str, str], weights: str) -> None:
-    if weights not in ("population", "area"):
-        raise InputError(f"--weights is {weights!r}. Choose population or area.")
-    taken = {loose_key(name) for name in ("", "zone", "months_reported", "modelled", *_OUR_COLUMNS)}
-    if clashes := [name for name in covariates if loose_key(name) in taken]:
-        raise InputError(f"A covariate cannot be named {some(clashes)}. Choose another name.")
-    if unknown := [name for name in columns if name not in (*_OUR_COLUMNS, *covariates)]:
-        raise InputError(
-            f"--column names {some(unknown)}, which is not used. Use a covariate's name, or one "
-            f"of {some(_OUR_COLUMNS, len(_OUR_COLUMNS))}."
-        )
-
-
-def _require_named(
-    tables: Sequence[pd.DataFrame], columns: Mapping[str, str], keep: Mapping[str, str]
-) -> None:
-    """Refuse an option that fits no table, and so would be ignored."""
-    structure = [theirs for ours, theirs in columns.items() if ours in _STRUCTURE]
-    for name in (*keep, *structure):
-        if not any(find_column(table, name) for table in tables):
-            raise InputError(f"No table has a column {name!r}. Check --keep and --column.")
-    for ours, theirs in columns.items():
-        if theirs not in structure and not any(
-            is_named(table, theirs, columns) for table in tables
-        ):
-            raise InputError(f"No table has a column or metric {theirs!r}. Check --column {ours}=.")
-
-
-def _from_tables(
-    given: MeasureFiles, columns: Mapping[str, str], matcher: ZoneMatcher
-) -> list[pd.DataFrame]:
-    """Each table's records. A table found in a folder or by a pattern may lack the measure."""
-    parts, absent = [], []
-    for table in given.tables:
+def _measure_tables(
+    given: MeasureFiles, options: ReadingOptions, matcher: ZoneMatcher
+) -> list[MeasureTable]:
+    """The tables that hold the role's measure. One from a folder or a pattern may lack it."""
+    found, absent = [], []
+    for file in given.files:
         try:
-            parts.append(table_records(table, given.role, columns, matcher))
+            found += measure_tables(file.sheets, given.role, options, matcher)
         except MeasureAbsentError as error:
-            if not table.attrs.get("unnamed"):
+            if file.named:
                 raise
             absent.append(error)
-            matcher.log.add("other_table", short_source(table), given.role)
-    if not parts and not given.rasters:
+            matcher.log.add("other_table", short_source(file.sheets[0]), given.role)
+    if not found and not given.rasters:
         raise absent[0]
-    return parts
+    return found
+
+
+def _require_columns(tables: Sequence[pd.DataFrame], options: ReadingOptions) -> None:
+    """Refuse an option that names a column of no table, and so would be ignored."""
+    structure = [theirs for ours, theirs in options.columns.items() if ours in STRUCTURE]
+    for name in (*options.keep, *options.combine, *structure):
+        if not any(find_column(table, name) for table in tables):
+            raise InputError(
+                f"No table has a column {name!r}. Check --keep, --combine and --column."
+            )
+
+
+def _unanswered(
+    chosen: Sequence[MeasureTable], options: ReadingOptions, raster_roles: list[str]
+) -> dict[str, str]:
+    """The labels that the user named and no table has. Only those of rasters may remain."""
+    unanswered = {
+        ours: theirs
+        for ours, theirs in options.columns.items()
+        if ours not in STRUCTURE and not any(given.layout.named(theirs) for given in chosen)
+    }
+    for ours, theirs in unanswered.items():
+        if ours not in raster_roles:
+            raise InputError(f"No table has a column or metric {theirs!r}. Check --column {ours}=.")
+    return unanswered
+
+
+def _refuse_two_meanings(chosen: Sequence[MeasureTable]) -> None:
+    """Refuse values that would be read as two measures, as when one file is given for both."""
+    meanings: dict[object, str] = {}
+    for given in chosen:
+        for measure, labels in given.measures.items():
+            for label, blocks in labels.items():
+                if (other := meanings.setdefault((source(given.table), blocks[0]), measure)) != measure:
+                    raise two_meanings(source(given.table), label, other, measure)

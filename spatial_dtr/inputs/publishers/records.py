@@ -1,171 +1,263 @@
-"""A table of any layout as records: one value of one measure, for one zone and period."""
+"""A table of any layout as records: one value of one measure, for one area and period."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.inputs import columns as convert
-from spatial_dtr.inputs.lookup import require_column, row_name, short_source, source, where
+from spatial_dtr.inputs.columns import texts
+from spatial_dtr.inputs.labels import headers, is_total, kind_of, meaning_of
+from spatial_dtr.inputs.lookup import row_name, short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch
 from spatial_dtr.inputs.numerals import MISSING
 from spatial_dtr.inputs.publishers.atlas import is_atlas_table
+from spatial_dtr.inputs.publishers.breakdowns import Breakdown, codes_of, find_breakdown, joined_texts
 from spatial_dtr.inputs.publishers.countries import own_rows
-from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.layouts import MeasureLayout, ValueBlock, find_layout
-from spatial_dtr.inputs.publishers.periods import NO_YEAR, Period, read_periods, split_period
+from spatial_dtr.inputs.publishers.layouts import ValueBlock
+from spatial_dtr.inputs.publishers.options import ReadingOptions
+from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, read_spans, span_in, whole_year
+from spatial_dtr.inputs.publishers.sheets import MeasureTable
 from spatial_dtr.inputs.publishers.values import read_values
-from spatial_dtr.inputs.publishers.vocabulary import COUNTS, RATES, TOTAL, header, words
-from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
+from spatial_dtr.inputs.publishers.zone_matcher import LEFT_OUT, UNKNOWN, Matches, ZoneMatcher
+from spatial_dtr.inputs.units import split_unit
 
-PERIOD = list(Period._fields)
-
-
-def table_records(
-    table: pd.DataFrame, role: str, columns: Mapping[str, str], matcher: ZoneMatcher
-) -> pd.DataFrame:
-    """The table's values of the measure `role` and its companions, one row for each.
-
-    The columns are `measure`; `zone`, a position; the period's `year`, `first` month and `months`;
-    `part`, which tells apart counts to be summed; `value`; `inherited`, true for a parent's value;
-    `place`, the file and line; and `modelled`, true for the Malaria Atlas Project's values.
-    """
-    log, layout = matcher.log, find_layout(table, role, columns)
-    places = _place_columns(table, layout, columns)
-    table = own_rows(table, places, matcher)
-    link = matcher.link(table, places)
-    rows = matcher.match(table, link, layout.places)
-    cells = _cells(table, layout, rows, role, log)
-    cells = _matched(cells, table, link, rows, matcher)
-    if link.zone_names.of_parents:
-        cells = _passed_down(cells, table, role, log)
-    _describe(table, layout, link, set(cells["measure"]), log)
-    values = [read_values(table, layout, each, log) for _, each in cells.groupby("measure")]
-    records = cells.assign(
-        value=pd.concat(values) if values else np.nan,
-        modelled=is_atlas_table(table),
-        inherited=link.zone_names.of_parents,
-        place=[where(table, row) for row in cells["row"]],
-        zone=rows["zones"].to_numpy()[cells["row"]],
-    )
-    kept = ["measure", "zone", *PERIOD, "part", "value", "inherited", "place", "modelled"]
-    return records[kept].dropna(subset="value").explode("zone").astype({"zone": int})
+SPAN = list(Span._fields)
+# What a record has unless its source says otherwise. It also has a `measure`, the number of its
+# area as `zone`, the fields of a `Span`, a `value` and a `file`.
+DEFAULTS = {
+    "reporter": "",  # the facility or smaller place, and
+    "part": "",  # the group of people, that the value is for
+    "survey": "",  # its name, and
+    "is_survey": False,  # whether the table is laid out as a survey's
+    "line": 0,
+    "modelled": False,
+    "under_five": False,
+    "by_facility": False,
+    "zeros_omitted": False,  # as in DHIS2's exports
+}
 
 
-def _place_columns(
-    table: pd.DataFrame, layout: MeasureLayout, columns: Mapping[str, str]
-) -> list[str]:
-    try:
-        return [require_column(table, columns["zone_id"])]
-    except (KeyError, InputError):  # the name may be meant for another table
-        return layout.places
+def joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Several sources' records as one table, in which text is categorical."""
+    full = [part.assign(**{k: v for k, v in DEFAULTS.items() if k not in part}) for part in parts]
+    columns = ["measure", "zone", *SPAN, "value", "file", *DEFAULTS]
+    records = pd.concat([part[columns] for part in full], ignore_index=True)
+    return records.astype(dict.fromkeys(("measure", "file", "reporter", "part", "survey"), "category"))
 
 
-def _cells(
-    table: pd.DataFrame, layout: MeasureLayout, rows: pd.DataFrame, role: str, log: Log
-) -> pd.DataFrame:
+@dataclass
+class TableReader:
+    """Turns tables into records, by the user's `options` and the zones of the `matcher`."""
+
+    options: ReadingOptions
+    matcher: ZoneMatcher
+
+    def records(self, given: MeasureTable) -> pd.DataFrame:
+        """The table's values of its role's measure and of the companions, one row for each."""
+        log = self.matcher.log
+        table = own_rows(given.table, given.places, self.matcher)
+        table = table[~self._over_all_periods(table, given)]
+        link = self.matcher.link(table, given.places)
+        matches = self.matcher.match(table, link, given.other_columns, given.is_survey)
+        zone = matches.places["zone"].to_numpy()[matches.place]
+        cells = _cells(table, given, zone != LEFT_OUT)
+        if cells.empty:
+            raise InputError(
+                f"{source(table)} has no values of {given.role} for these zones. Check the file."
+            )
+        cells = self._dated(cells.assign(zone=zone[cells["row"]]), table, given)
+        self._settle_unknown(cells, table, link, matches)
+        cells = cells[cells["zone"] != UNKNOWN]
+        if len(cells):
+            cells = self._broken_down(cells, table, given, matches)
+        log.each("linked", short_source(table), [link.zone_names.column], link.column)
+        log.each("unused", short_source(table), given.unused(matches.columns))
+        lines = table.index if table.index.dtype.kind == "i" else pd.RangeIndex(len(table))
+        return (
+            self._with_values(cells, table, given)
+            .assign(
+                file=pd.Categorical([source(table)]).repeat(len(cells)),
+                line=lines.to_numpy()[cells["row"]],
+                modelled=is_atlas_table(table),
+                zeros_omitted=bool(headers(table, "dhis2")),
+                is_survey=given.is_survey,
+                survey=texts(table, "survey")[cells["row"]] if given.is_survey else "",
+            )
+            .dropna(subset="value")
+        )
+
+    def _over_all_periods(self, table: pd.DataFrame, given: MeasureTable) -> np.ndarray:
+        """[rows] where Total stands in place of the period."""
+        rows = np.zeros(len(table), bool)
+        for column in filter(None, [given.layout.year, *given.layout.periods]):
+            codes, distinct = pd.factorize(texts(table, column))
+            totals = np.array([is_total(text) for text in distinct], bool)
+            self.matcher.log.each("totals", short_source(table), distinct[totals])
+            rows |= totals[codes]
+        return rows
+
+    def _dated(self, cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable) -> pd.DataFrame:
+        """The cells with their periods: their rows', their headers', or else the file's."""
+        layout, log = given.layout, self.matcher.log
+        if layout.year or layout.periods:
+            used, position = np.unique(cells["row"], return_inverse=True)
+            spans = read_spans(table.iloc[used], layout.year, layout.periods, log)[position]
+            return cells.assign(**dict(zip(SPAN, spans.T, strict=True)))
+        undated = cells["year"] == NO_YEAR
+        if undated.any() and kind_of(given.role):
+            span = _span_in_name(table)
+            if span is None and (undated & (cells["measure"] != "population")).any():
+                raise InputError(
+                    f"{source(table)} has no years. Add a column named year, or name yours with "
+                    "--column year=NAME."
+                )
+            if span is not None and (undated.all() or given.role != "population"):
+                log.add("year_in_name", short_source(table), span.year)
+                cells.loc[undated, SPAN] = span
+        return cells
+
+    def _settle_unknown(
+        self, cells: pd.DataFrame, table: pd.DataFrame, link: ColumnMatch, matches: Matches
+    ) -> None:
+        """Ask about an unknown name if a zone lacks its period's value, or else list it."""
+        if not (cells["zone"] == UNKNOWN).any():
+            return
+        members = self.matcher.areas.members
+        everyone = set(np.flatnonzero(link.zone_names.labels != "").tolist())
+        places = cells.assign(place=matches.place[cells["row"]])
+        places = places.drop_duplicates(["measure", *SPAN, "place"])
+        free, queried = set(), set()
+        for _, group in places.groupby(["measure", *SPAN], observed=True):
+            unknown = group["zone"] == UNKNOWN
+            known = (members[area] for area in group["zone"][~unknown])
+            if unknown.any() and (lacking := everyone.difference(*known)):
+                free |= lacking
+                queried |= set(group["place"][unknown])
+        self.matcher.query_unmatched(table, link, matches.places.iloc[sorted(queried)], free)
+        outside = set(places["place"][places["zone"] == UNKNOWN]) - queried
+        named = matches.places.iloc[sorted(outside)][["name", "row"]].to_numpy()
+        names = [name or row_name(table, row) for name, row in named]
+        self.matcher.log.each("outside", short_source(table), names)
+
+    def _broken_down(
+        self, cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable, matches: Matches
+    ) -> pd.DataFrame:
+        """The cells with their `reporter` and `part`, less those that a total stands for."""
+        used, first, position = np.unique(cells["row"], return_index=True, return_inverse=True)
+        rows = _rows(cells.iloc[first], table.iloc[used], given, matches)
+        columns = [name for name in given.other_columns if name not in matches.columns]
+        log = self.matcher.log
+        found = find_breakdown(table.iloc[used], rows, columns, given.role, self.options, log)
+        log.each("combined", short_source(table), found.columns)
+        cells = cells.assign(
+            reporter=found.reporter[position],
+            part=_with_summands(found.part[position], cells, given),
+            by_facility=found.by_facility,
+            under_five=found.under_five,
+        )
+        return cells[(found.kept & ~self._left_out(found))[position]]
+
+    def _left_out(self, found: Breakdown) -> np.ndarray:
+        """[rows] of the facilities that an alias leaves out."""
+        names = (name.split(" / ") for name in found.reporter.categories)
+        unwanted = [any(map(self.matcher.aliases.leaves_out, each)) for each in names]
+        return np.array(unwanted, bool)[found.reporter.codes]
+
+    def _with_values(
+        self, cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable
+    ) -> pd.DataFrame:
+        """The cells with their `value`. What each measure was read from goes in the log."""
+        log, units = self.matcher.log, given.layout.units
+        values, young = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+        row_units = texts(table, units) if units else np.full(len(table), "", object)
+        for (measure, label), at in cells.groupby(["measure", "label"], observed=True).indices.items():
+            own = cells.iloc[at]
+            column = pd.DataFrame({label: own["text"].to_numpy()}, table.index[own["row"]])
+            column.attrs = table.attrs
+            own = own.assign(units=row_units[own["row"]] if given.has_units(measure) else "")
+            values[at], names = read_values(column, own, measure, self.options.units.get(measure), log)
+            young[at] = (meaning := meaning_of(split_unit(label)[0])) and meaning.under_five
+            kept = len(set(table.index[np.unique(own["row"][~np.isnan(values[at])])]))
+            log.read(
+                file=short_source(table),
+                measure=measure,
+                label=label,
+                unit=", ".join(names),
+                kept=kept,
+                left_out=given.rows_in_file - kept,
+            )
+        return cells.assign(value=values, under_five=young | cells.get("under_five", False))
+
+
+def _cells(table: pd.DataFrame, given: MeasureTable, wanted: np.ndarray) -> pd.DataFrame:
     """The wanted cells that are not empty, each with its `row` (a position), text and period."""
-    wanted = ~rows["left_out"].to_numpy() & ~_over_all_periods(table, layout, log)
-    parts = [
-        _block(table, layout, block, wanted).assign(measure=measure, label=label)
-        for measure, labels in layout.measures.items()
-        for label, blocks in labels.items()
-        for block in blocks
-    ]
-    cells = pd.concat(parts, ignore_index=True)
-    if cells.empty:
-        raise InputError(
-            f"{source(table)} has no values of {role} for these zones. Check the file."
-        )
-    if layout.year or layout.period:
-        used, position = np.unique(cells["row"], return_inverse=True)
-        cells[PERIOD] = read_periods(table.iloc[used], layout.year, layout.period)[position]
-    undated = (cells["year"] == NO_YEAR) & (cells["measure"] != "population")
-    if undated.any() and role in RATES:
-        cells.loc[undated, "year"] = _year_in_name(table, log)
-    category = header(table, "category", {})
-    parts_of = convert.texts(table, category)[cells["row"]] if category else ""
-    return cells.assign(part=(cells["label"] + parts_of).where(cells["measure"].isin(COUNTS), ""))
+    metric = given.layout.metric
+    codes, metrics = pd.factorize(texts(table, metric)) if metric else (np.array(0), [None])
+    position = {name: code for code, name in enumerate(metrics)}
+    filled: dict[str, np.ndarray] = {}
 
+    def cells_of(block: ValueBlock) -> pd.DataFrame:
+        if block.column not in filled:
+            filled[block.column] = wanted & _is_filled(table, block.column)
+        own = True if block.metric is None else codes == position.get(block.metric, -1)
+        rows = np.flatnonzero(filled[block.column] & own)
+        cells = pd.DataFrame({"row": rows, "text": table[block.column].iloc[rows].to_numpy()})
+        return cells.assign(**(block.span or whole_year(NO_YEAR))._asdict())
 
-def _over_all_periods(table: pd.DataFrame, layout: MeasureLayout, log: Log) -> np.ndarray:
-    """[rows] where Total stands in place of the period."""
-    if not (column := layout.period or layout.year):
-        return np.zeros(len(table), bool)
-    periods = pd.Series(convert.texts(table, column))
-    totals = [text for text in periods.unique() if TOTAL.fullmatch(words(text))]
-    log.each("totals", short_source(table), totals)
-    return periods.isin(totals).to_numpy()
-
-
-def _block(
-    table: pd.DataFrame, layout: MeasureLayout, block: ValueBlock, wanted: np.ndarray
-) -> pd.DataFrame:
-    text = pd.Series(convert.texts(table, block.column), dtype=object)
-    wanted = wanted & ~text.str.casefold().isin(MISSING).to_numpy()
-    if layout.metric:
-        wanted &= convert.texts(table, layout.metric) == block.metric
-    cells = {"row": np.flatnonzero(wanted), "text": table[block.column].to_numpy()[wanted]}
-    return pd.DataFrame(cells).assign(**(block.period or Period(NO_YEAR))._asdict())
-
-
-def _year_in_name(table: pd.DataFrame, log: Log) -> int:
-    period, rest = split_period(Path(source(table)).stem)
-    if period is None or period.months != 12 or split_period(rest)[0]:
-        raise InputError(
-            f"{source(table)} has no years. Add a column named year, or name yours with "
-            "--column year=NAME."
-        )
-    log.add("year_in_name", short_source(table), period.year)
-    return period.year
-
-
-def _matched(
-    cells: pd.DataFrame,
-    table: pd.DataFrame,
-    link: ColumnMatch,
-    rows: pd.DataFrame,
-    matcher: ZoneMatcher,
-) -> pd.DataFrame:
-    """The cells of known zones. An unknown name is queried if a zone lacks its period's value."""
-    cells = cells.assign(zone=rows["zones"].to_numpy()[cells["row"]])
-    unknown = cells["zone"].map(len) == 0
-    everyone, free, queried = (
-        set(np.flatnonzero(link.zone_names.labels != "").tolist()),
-        set(),
-        set(),
+    keys = [(m, x, b) for m, labels in given.measures.items() for x in labels for b in labels[x]]
+    parts = [cells_of(block) for *_, block in keys]
+    source_of = np.repeat(np.arange(len(keys)), [len(part) for part in parts])
+    measures, labels, _ = zip(*keys, strict=True)
+    return pd.concat(parts, ignore_index=True).assign(
+        measure=pd.Categorical(measures)[source_of], label=pd.Categorical(labels)[source_of]
     )
-    for _, group in cells.groupby(["measure", *PERIOD]) if unknown.any() else ():
-        strays = group["row"][unknown[group.index]]
-        if len(strays) and (lacking := everyone.difference(*group["zone"])):
-            free |= lacking
-            queried |= set(strays)
-    matcher.query_unmatched(table, link, rows.iloc[sorted(queried)], free)
-    outside = rows.iloc[sorted(set(cells["row"][unknown]) - queried)]
-    names = [name or row_name(table, row) for row, name in outside["name"].items()]
-    matcher.log.each("outside", short_source(table), names)
-    return cells[~unknown]
 
 
-def _passed_down(cells: pd.DataFrame, table: pd.DataFrame, role: str, log: Log) -> pd.DataFrame:
-    """The parents' cells that hold for their zones too: rates, but not counts."""
-    counted = cells["measure"].isin([*COUNTS, "prevalence_low", "prevalence_high"])
-    if len(cells) and role not in set(cells["measure"][~counted]):
-        raise InputError(
-            f"{source(table)} has counts for the zones' parents, which cannot be shared out among "
-            "zones. Give counts by zone, or use the parents as the zones."
-        )
-    log.each("parent_counts", short_source(table), cells["label"][counted])
-    return cells[~counted]
+def _is_filled(table: pd.DataFrame, column: str) -> np.ndarray:
+    codes, distinct = pd.factorize(texts(table, column))
+    return np.array([text.casefold() not in MISSING for text in distinct], bool)[codes]
 
 
-def _describe(
-    table: pd.DataFrame, layout: MeasureLayout, link: ColumnMatch, used: set[str], log: Log
-) -> None:
-    file = short_source(table)
-    read = [f"{name} = {' + '.join(layout.measures[name])}" for name in sorted(used)]
-    log.each("measures", file, read)
-    log.each("linked", file, [link.zone_names.column], link.column)
-    log.each("unused", file, (label for label in layout.unused if label != link.column))
+def _span_in_name(table: pd.DataFrame) -> Span | None:
+    """The one period in the name of the table's sheet, or else of its file."""
+    stem = Path(source(table).partition("#")[0]).stem
+    for name in (table.attrs.get("sheet") or "", stem):
+        span, rest = span_in(name)
+        if span is not None and span == whole_year(span.year) and span_in(rest)[0] is None:
+            return span
+    return None
+
+
+def _rows(
+    cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable, matches: Matches
+) -> pd.DataFrame:
+    """What `find_breakdown` takes, from the first of the `cells` in each row of the `table`."""
+    layout, place = given.layout, matches.place[cells["row"]]
+    when = [cells[name] for name in SPAN] if layout.year or layout.periods else []
+    what = [table[name] for name in (layout.metric, "survey" * given.is_survey) if name]
+    slot = codes_of([cells["zone"], *when, *what])
+    # Names that an alias has merged are parts of their zone, in a zone where two meet.
+    name = pd.factorize(matches.places["name"].map(str.casefold))[0][place]
+    pairs = pd.DataFrame({"zone": cells["zone"].to_numpy(), "slot": slot, "name": name})
+    pairs = pairs.drop_duplicates()
+    merged = cells["zone"].isin(pairs["zone"][pairs.duplicated("slot")])
+    is_counted = any(kind_of(measure) == "count" for measure in given.main_measures)
+    return pd.DataFrame(
+        {
+            "zone": cells["zone"].to_numpy(),
+            "slot": slot,
+            "name": np.where(merged, matches.places["name"].to_numpy()[place], ""),
+            "content": np.arange(len(cells)) if is_counted else codes_of([cells["text"]]),
+        }
+    )
+
+
+def _with_summands(part: pd.Categorical, cells: pd.DataFrame, given: MeasureTable) -> pd.Categorical:
+    """Each cell's part, with its label where the user added several up."""
+    summed = [measure for measure, labels in given.measures.items() if len(labels) > 1]
+    if not summed:
+        return part
+    label = cells["label"].astype(object).where(cells["measure"].isin(summed), "")
+    return joined_texts([label, part], len(part))

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -11,12 +11,10 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.storage import PathLike
-from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.lookup import find_column, labelled, require_rows, short_source, source
-from spatial_dtr.inputs.matching import rows_where
+from spatial_dtr.inputs.lookup import labelled, require_rows, source
 from spatial_dtr.inputs.numerals import with_marks
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.tables import WORKBOOKS, read_table
+from spatial_dtr.inputs.tables import SUFFIXES, read_table, split_sheet, table_sheets
 
 MAX_FILES = 1000
 RASTERS = (".tif", ".tiff")
@@ -25,38 +23,48 @@ Source: TypeAlias = pd.DataFrame | PathLike
 Sources: TypeAlias = Source | Sequence[Source]
 
 
+@dataclass(frozen=True)
+class TableFile:
+    """A file's table, or each of a workbook's. One from a folder or a pattern is not `named`."""
+
+    sheets: list[pd.DataFrame]
+    named: bool = True
+
+
 @dataclass
 class MeasureFiles:
-    """All that was given for one `role`: prevalence, coverage, population or a covariate."""
+    """All that was given for one `role`: prevalence, cases, coverage, population or a covariate."""
 
     role: str
-    tables: list[pd.DataFrame] = field(default_factory=list)
+    files: list[TableFile] = field(default_factory=list)
     rasters: list[Path] = field(default_factory=list)
 
+    @property
+    def tables(self) -> list[pd.DataFrame]:
+        return [sheet for file in self.files for sheet in file.sheets]
 
-def gather(role: str, given: Sources, keep: Mapping[str, str], log: Log) -> MeasureFiles:
-    """Read the tables in `given`, less the rows that `keep` drops, and list its rasters."""
+
+def gather(role: str, given: Sources, log: Log) -> MeasureFiles:
+    """Read the tables in `given`, and list its rasters."""
     items = [given] if isinstance(given, pd.DataFrame | str | os.PathLike) else list(given)
-    tables = [labelled(t, f"the {role} table") for t in items if isinstance(t, pd.DataFrame)]
+    frames = [labelled(t, f"the {role} table") for t in items if isinstance(t, pd.DataFrame)]
     named = [Path(item) for item in items if not isinstance(item, pd.DataFrame)]
     paths = list(dict.fromkeys(path for each in named for path in _expand(each, log)))
-    if not paths and not tables:
+    if not paths and not frames:
         raise InputError(f"No file was given for {role}. Name a table or GeoTIFFs.")
     if len(paths) > MAX_FILES:
         raise InputError(
             f"{role} has {len(paths):,} files, over the limit of {MAX_FILES:,}. Name fewer."
         )
     rasters = [path for path in paths if path.suffix.lower() in RASTERS]
-    for path in paths:
-        if path not in rasters:
-            tables.append(read_table(path))
-            tables[-1].attrs["unnamed"] = path not in named
-    return MeasureFiles(role, [_kept(table, keep, log) for table in tables], rasters)
+    files = [TableFile([_checked(frame)]) for frame in frames]
+    files += [TableFile(_sheets(path), path in named) for path in paths if path not in rasters]
+    return MeasureFiles(role, files, rasters)
 
 
 def files_in(path: Path) -> list[Path]:
-    """The file itself, or the visible files of a folder or a pattern."""
-    if path.is_file():
+    """The file or sheet itself, or the visible files of a folder or a pattern."""
+    if split_sheet(path)[0].is_file():
         return [path]
     found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
     return sorted(each for each in found if each.is_file() and each.name[0] not in ".~")
@@ -66,7 +74,8 @@ def _expand(path: Path, log: Log) -> list[Path]:
     files = files_in(path)
     if files == [path]:
         return files
-    usable = [f for f in files if f.suffix.lower() in (*RASTERS, *WORKBOOKS, ".csv", ".tsv")]
+    # Folders of downloads hold their licences and notes as .txt files.
+    usable = [f for f in files if f.suffix.lower() in {*RASTERS, *SUFFIXES} - {".txt"}]
     if not usable:
         problem = "has no table or GeoTIFF" if files or path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Check the path.")
@@ -74,18 +83,26 @@ def _expand(path: Path, log: Log) -> list[Path]:
     return usable
 
 
-def _kept(table: pd.DataFrame, keep: Mapping[str, str], log: Log) -> pd.DataFrame:
-    """The rows that `keep` asks for, under headers that are text."""
-    log.quote(table.attrs.get("notes", ()))
+def _sheets(path: Path) -> list[pd.DataFrame]:
+    """Every table of the file. A sheet that cannot be read counts only if no other can."""
+    names = [] if split_sheet(path)[1] else table_sheets(path)
+    tables, errors = [], []
+    for each in [f"{path}#{name}" for name in names] if len(names) > 1 else [path]:
+        try:
+            tables.append(_checked(read_table(each)))
+        except InputError as error:
+            errors.append(error)
+    if not tables:
+        raise errors[0]
+    tables[0].attrs["unread_sheets"] = tuple(map(str, errors))
+    return tables
+
+
+def _checked(table: pd.DataFrame) -> pd.DataFrame:
+    """The table under headers that are text and all differ."""
     table = table.rename(columns=str)
     require_rows(table)
     if table.columns.has_duplicates:
         repeated = some(table.columns[table.columns.duplicated()].unique())
         raise InputError(f"{source(table)} has several columns named {repeated}. Rename them.")
-    for name, value in keep.items():
-        if (column := find_column(table, name)) is None:
-            continue
-        wanted = rows_where(table, column, value)
-        others, table = texts(table, column)[~wanted], table[wanted]
-        log.each("other_rows", short_source(table), others, f"{column} = {value}")
     return with_marks(table)

@@ -1,50 +1,97 @@
-"""A measure's cells as numbers, with rates as proportions."""
+"""A measure's cells as numbers: shares as proportions, and counts as numbers of people."""
 
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs import columns as convert
-from spatial_dtr.inputs.lookup import refuse, short_source
+from spatial_dtr.inputs.labels import is_header, kind_of
+from spatial_dtr.inputs.lookup import refuse, short_source, source
 from spatial_dtr.inputs.numerals import NO_DATA_CODES, parse_column
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.layouts import MeasureLayout
-from spatial_dtr.inputs.publishers.vocabulary import COUNTS, RATES, divisor
+from spatial_dtr.inputs.publishers.options import UndecidedError
+from spatial_dtr.inputs.units import NUMBER, PERCENT, PROPORTION, Unit, split_unit, unit_of
+
+_EXCESS = {"use_rate": convert.USE_RATE_EXCESS, "reporting_rate": convert.REGISTER_EXCESS}
 
 
 def read_values(
-    table: pd.DataFrame, layout: MeasureLayout, cells: pd.DataFrame, log: Log
-) -> pd.Series:
-    """One measure's cells as numbers, through the converters that every command uses."""
-    measure, label = cells["measure"].iloc[0], cells["label"].iloc[0]
-    column = pd.DataFrame({label: cells["text"].to_numpy()}, table.index[cells["row"]])
-    column.attrs = table.attrs
-    no_data = np.isin(parse_column(column, label, measure in COUNTS)[0], NO_DATA_CODES)
+    column: pd.DataFrame, cells: pd.DataFrame, measure: str, flagged: Unit | None, log: Log
+) -> tuple[np.ndarray, list[str]]:
+    """The values [cells] of one label, and the names of the units in which they were written.
+
+    `column` holds the cells' text under that label. `cells` has each one's `zone`, `year` and the
+    text of its `units`. A unit that the user `flagged` wins over that, and that over the label's.
+    """
+    label, values, names = column.columns[0], np.full(len(column), np.nan), []
+    no_data = np.isin(parse_column(column, label, kind_of(measure) == "count")[0], NO_DATA_CODES)
     if no_data.any():
-        log.add("no_data_code", short_source(table), label)
-        column, cells = column[~no_data], cells[~no_data]
-    if measure not in RATES:
-        reader = convert.counts if measure in COUNTS else convert.numbers
-        return pd.Series(reader(column, label), cells.index)
-    excess = convert.USE_RATE_EXCESS if measure == "use_rate" else 0
-    units = pd.Series(convert.texts(table, layout.units)[cells["row"]] if layout.units else [""])
-    divisors = units.map({each: divisor(each) for each in units.unique()}).to_numpy()
-    if len(divisors) and not np.isnan(divisors).any():
-        log.each("units", short_source(table), units, label)
-        return pd.Series(_in_units(column, label, divisors, excess, log), cells.index)
+        log.add("no_data_code", short_source(column), label)
+    codes, distinct = pd.factorize(cells["units"])
+    for code, text in enumerate(distinct):
+        rows = (codes == code) & ~no_data
+        unit = flagged or _declared(column, text, measure)
+        values[rows], unit = _converted(column[rows], cells[rows], measure, unit, log)
+        names += [unit.name] if unit else []
+        if unit and not flagged:
+            _check_low(column[rows], values[rows], measure, unit, log)
+    return values, list(dict.fromkeys(names))
+
+
+def _declared(column: pd.DataFrame, text: str, measure: str) -> Unit | None:
+    """The unit that a row's `text` declares, or else the label. A covariate needs none."""
+    label, kind = column.columns[0], kind_of(measure)
+    if not kind:
+        return None
+    if not text or is_header(text, "no_unit"):
+        return split_unit(label)[1]
+    if unit := unit_of(text):
+        return unit
+    usual = ["percent", "proportion"] if kind == "share" else ["number", "thousands"]
+    raise UndecidedError(
+        f"{source(column)}: {label} is in {text!r}, which is not a known unit of {measure}. Only "
+        f"if that means one of them, add --unit {measure}={f' or --unit {measure}='.join(usual)}.",
+        "units",
+        measure,
+        usual,
+    )
+
+
+def _converted(
+    column: pd.DataFrame, cells: pd.DataFrame, measure: str, unit: Unit | None, log: Log
+) -> tuple[np.ndarray, Unit | None]:
+    """The values, and the unit in which they were written."""
+    label, kind = column.columns[0], kind_of(measure)
+    if not kind:
+        return convert.numbers(column, label), None
+    if unit and unit.kind != kind:
+        raise InputError(
+            f"{source(column)}: {label} is in {unit.name.replace('-', ' ')}, which is no unit of "
+            f"{measure}. Give a column that holds a {kind} of people."
+        )
+    if kind == "count":
+        return convert.counts(column, label) * (unit or NUMBER).factor, unit or NUMBER
     notes: list[str] = []
-    groups = cells["zone"].str[0].to_numpy(), cells["year"].to_numpy()
-    values = convert.proportions(column, label, notes, groups, excess)
+    groups = cells["zone"].to_numpy(), cells["year"].to_numpy()
+    excess = _EXCESS.get(measure, 0)
+    values = convert.proportions(column, label, notes, groups, excess, unit=unit, measure=measure)
     log.quote(notes)
-    return pd.Series(values, cells.index)
+    written = parse_column(column, label, whole=False)[0]
+    return values, unit or (PERCENT if (written > 2 * values).any() else PROPORTION)
 
 
-def _in_units(
-    column: pd.DataFrame, label: str, divisors: np.ndarray, excess: float, log: Log
-) -> np.ndarray:
-    written, percent = parse_column(column, label, whole=False)
-    values = written / np.where(percent, 100, divisors)
-    problem = ", outside 0% to 100% in the row's units. Correct the value or the units."
-    refuse(column, label, (values < 0) | (values > 1 + excess), problem)
-    if 0 < values.max() <= 0.01 and divisors.min() > 1:
+def _check_low(
+    column: pd.DataFrame, values: np.ndarray, measure: str, unit: Unit, log: Log
+) -> None:
+    """Declared percentages that are all 1 or less may be proportions under a wrong header."""
+    label = column.columns[0]
+    if unit != PERCENT or not 0 < np.max(values, initial=0) <= PERCENT.factor:
+        return
+    if measure.startswith("prevalence"):
         log.add("all_low", short_source(column), label)
-    return values
+        return
+    problem = (
+        f", and is declared as percent, but no value is above 1. Add --unit {measure}=proportion "
+        f"if 0.5 means a half, or --unit {measure}=percent if it means 0.5%."
+    )
+    refuse(column, label, (values > 0) & ~parse_column(column, label, whole=False)[1], problem)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.inputs.columns import texts
+from spatial_dtr.inputs.labels import headers, is_total
 from spatial_dtr.inputs.lookup import row_name, short_source, source, where
 from spatial_dtr.inputs.name_columns import (
     ColumnMatch,
@@ -19,11 +22,32 @@ from spatial_dtr.inputs.name_columns import (
     spellings,
 )
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.aliases import LEAVE_OUT, MAX_SUGGESTIONS, Aliases, suggest
+from spatial_dtr.inputs.publishers.aliases import MAX_SUGGESTIONS, Aliases, suggest
+from spatial_dtr.inputs.publishers.areas import Areas
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.vocabulary import TOTAL, headers, words
 
 Place = tuple[str, str]  # a row's name, and its parent's or ""
+# In place of an area's number.
+UNKNOWN, LEFT_OUT = -1, -2
+
+
+class NoZonesError(InputError):
+    """No column of a table names the zones."""
+
+
+class Matches(NamedTuple):
+    """A table's rows, matched.
+
+    Attributes:
+        places: Each different `name` and `parent`, its first `row`, and its area's number as
+            `zone`, which may be `UNKNOWN` or `LEFT_OUT`.
+        place: [rows] positions in `places`.
+        columns: The table's columns of names, and of parents if it has one.
+    """
+
+    places: pd.DataFrame
+    place: np.ndarray
+    columns: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,117 +62,137 @@ class ZoneMatcher:
     def known(self) -> list[NameColumn]:
         return name_columns(self.zones)
 
+    @cached_property
+    def areas(self) -> Areas:
+        return Areas.of(self.zones)
+
+    def is_place(self, name: str) -> bool:
+        """Whether `name` is a zone's or a parent's, or has an alias."""
+        keys = spellings([name]).get(name, ())
+        named = (each.find(keys) for each in self.known if not each.is_serial)
+        return loose_key(name) in self.aliases.targets or any(named)
+
     def link(self, table: pd.DataFrame, columns: Sequence[str]) -> ColumnMatch:
         """Which of the table's `columns` names the zones, or their parents."""
         columns = [name for name in columns if name not in headers(table, "country")]
-        link = best_match(table, columns, self.known, self.aliases.targets)
+        link = best_match(table, columns, self.known, self.aliases.first_targets)
         if link is not None:
             return link
-        raise InputError(
+        raise NoZonesError(
             f"No column of {source(table)} ({some(table.columns, 12)}) names the zones of "
             f"{source(self.zones)}, such as {some(self.zones['name'], 3)}. Check the country, "
             "--layer and --id. If the table is by province, give the provinces' boundaries with "
-            "--parents; if it spells every name differently, give --aliases."
+            "--parents; if it is by facility, add a column of each one's zone; if it spells "
+            "every name differently, give --aliases."
         )
 
-    def match(self, table: pd.DataFrame, link: ColumnMatch, columns: Sequence[str]) -> pd.DataFrame:
-        """Each row's `name`, `parent` and `zones` (positions), and whether it is `left_out`."""
+    def match(
+        self, table: pd.DataFrame, link: ColumnMatch, columns: Sequence[str], parents_count: bool
+    ) -> Matches:
+        """Each row's area. Among zones' rows, a parent's is a subtotal, unless `parents_count`."""
         above = [zone_names for zone_names in self.known if zone_names.of_parents]
         others = [name for name in columns if name != link.column]
         outer = None if link.zone_names.of_parents else best_match(table, others, above)
-        names = texts(table, link.column)
         parents = texts(table, outer.column) if outer else np.full(len(table), "", object)
-        places = list(zip(names, parents, strict=True))
-        found = self._resolve(list(dict.fromkeys(places)), link, outer, short_source(table))
-        totals = self._totals(table, [name for (name, _), zones in found.items() if zones == []])
-        if not link.zone_names.of_parents:
-            totals |= self._subtotals(found, above)
+        rows = pd.DataFrame({"name": texts(table, link.column), "parent": parents}, dtype=object)
+        place = rows.groupby(["name", "parent"], sort=False).ngroup().to_numpy()
+        first = np.unique(place, return_index=True)[1]
+        places = list(rows.iloc[first].itertuples(index=False, name=None))
+        found = self._resolve(places, link, outer, short_source(table))
+        unknown = [name for (name, _), area in found.items() if area == UNKNOWN]
+        above_zones = {} if link.zone_names.of_parents else self._parents_among(unknown, places)
+        totals = self._totals(table, unknown) | (set() if parents_count else set(above_zones))
         self.log.each("totals", short_source(table), sorted(totals))
-        left_out = [found[place] is None or place[0] in totals for place in places]
-        zones = [found[place] or [] for place in places]
-        return pd.DataFrame(
-            {"name": names, "parent": parents, "zones": zones, "left_out": left_out}
-        )
+        instead = above_zones | dict.fromkeys(totals, LEFT_OUT)
+        areas = [instead.get(n, area) if area == UNKNOWN else area for (n, _), area in found.items()]
+        used = [each.column for each in (link, outer) if each]
+        return Matches(rows.iloc[first].assign(row=first, zone=areas), place, used)
 
     def _resolve(
         self, places: list[Place], link: ColumnMatch, outer: ColumnMatch | None, file: str
-    ) -> dict[Place, list[int] | None]:
-        """Each place's zones: [] if it is unmatched, and None if the user left it out."""
+    ) -> dict[Place, int]:
+        """The number of each place's area."""
         keys, parent_keys = (spellings(labels) for labels in zip(*places, strict=True))
         homes = Counter(name for name, _ in {(loose_key(a), loose_key(b)) for a, b in places if b})
-        # Where both sides give the kind of unit, it counts: a province is not its namesake zone.
-        usable = 1 if link.zone_names.is_decorated and not link.zone_names.of_parents else 2
-        found: dict[Place, list[int] | None] = {}
+        zone_names, found, respelt = link.zone_names, {}, set()
         for name, parent in places:
-            settled = self._aliased(f"{parent} / {name}", link.zone_names) if parent else []
-            zones = self._aliased(name, link.zone_names) if settled == [] else settled
-            aliased = zones != []
-            if not aliased:
-                zones = link.zone_names.find(keys.get(name, ())[:usable])
-            if zones and outer and parent and not settled:
-                within = self._aliased(parent, outer.zone_names) or outer.zone_names.closest(
-                    parent, outer.zone_names.find(parent_keys[parent])
-                )
-                if within or homes[loose_key(name)] > 1:
-                    zones = sorted(set(zones) & set(within))
-            if zones and not aliased:
-                zones = link.zone_names.closest(name, zones)
-            ambiguous = zones and len(zones) > 1 and not link.zone_names.of_parents
-            found[name, parent] = [] if ambiguous else zones
-        pairs = {(a, link.zone_names.labels[zones[0]]) for (a, _), zones in found.items() if zones}
-        respelt = [
-            f"{a} = {b}" for a, b in pairs if a != b and loose_key(a) not in self.aliases.used
-        ]
+            within: set[int] | None = None
+            if outer and parent:
+                within = self._parent_zones(parent, parent_keys[parent], outer.zone_names)
+                if not within and homes[loose_key(name)] < 2:
+                    within = None
+            settled = self._aliased(f"{parent} / {name}", zone_names) if parent else []
+            aliased = self._aliased(name, zone_names, within) if settled == [] else settled
+            if aliased is None:
+                found[name, parent] = LEFT_OUT
+            elif aliased:
+                found[name, parent] = self._area(name, aliased, zone_names)
+            else:
+                zones = _inside(zone_names.find(keys.get(name, ())), within)
+                zones = zone_names.closest(name, zones) if zones else []
+                found[name, parent] = self._area(name, [zones], zone_names)
+                if found[name, parent] != UNKNOWN and name != zone_names.labels[zones[0]]:
+                    respelt.add(f"{name} = {zone_names.labels[zones[0]]}")
         self.log.each("respelt", file, sorted(respelt))
         return found
 
-    def _aliased(self, name: str, zone_names: NameColumn) -> list[int] | None:
-        """The zones that an alias gives `name`: [] without one, and None for "leave out"."""
-        target = self.aliases.targets.get(loose_key(name))
-        if target is None:
-            return []
-        level = [
-            zone_names,
-            *(each for each in self.known if each.of_parents == zone_names.of_parents),
-        ]
-        found = (each.closest(target, each.find([loose_key(target)])) for each in level)
-        zones = next(filter(None, found), [])
-        if not zones and loose_key(target) != loose_key(LEAVE_OUT):
+    def _parent_zones(self, name: str, keys: tuple[str, ...], parents: NameColumn) -> set[int]:
+        aliased = self._aliased(name, parents) or [parents.closest(name, parents.find(keys))]
+        return set(chain(*aliased))
+
+    def _area(self, name: str, targets: list[list[int]], zone_names: NameColumn) -> int:
+        """The area of a name that stands for all the `targets`, each one zone or one parent's."""
+        zones = sorted(set(chain(*targets)))
+        if zones and zone_names.of_parents:
+            return self.areas.group(name, zones, "parent")
+        if any(len(each) != 1 for each in targets):
+            return UNKNOWN
+        return zones[0] if len(zones) == 1 else self.areas.group(name, zones, "split")
+
+    def _aliased(
+        self, name: str, zone_names: NameColumn, within: set[int] | None = None
+    ) -> list[list[int]] | None:
+        """The zones of each of the name's aliases: [] without any, and None for "leave out"."""
+        if self.aliases.leaves_out(name):
+            return None
+        level = [each for each in self.known if each.of_parents == zone_names.of_parents]
+        targets = []
+        for target in self.aliases.targets.get(loose_key(name), ()):
+            found = (x.closest(target, x.find([loose_key(target)])) for x in (zone_names, *level))
+            zones = next(filter(None, found), [])
+            targets.append(_inside(zones, within) if len(zones) > 1 else zones)
+        if not targets or not any(targets):
             return []
         self.aliases.used.add(loose_key(name))
-        return zones or None
+        return targets
 
     def _totals(self, table: pd.DataFrame, unmatched: list[str]) -> set[str]:
         """The names among `unmatched` that stand for a total or the whole country."""
         countries = {
             loose_key(label)
             for each in (table, self.zones)
-            for column in headers(each, "country")
+            for column in (headers(each, "country") if unmatched else ())
             for label in pd.unique(texts(each, column))
         } - {""}
-        return {
-            name
-            for name in unmatched
-            if TOTAL.fullmatch(words(name)) or loose_key(name) in countries
-        }
+        return {name for name in unmatched if is_total(name) or loose_key(name) in countries}
 
-    def _subtotals(self, found: dict[Place, list[int] | None], above: list[NameColumn]) -> set[str]:
-        """The unmatched names that are a parent's, and so stand for its subtotal."""
-        own = [zone_names for zone_names in self.known if not zone_names.of_parents]
-        keys = spellings(name for name, _ in found)
-        return {
-            name
-            for (name, _), zones in found.items()
-            if name
-            and zones == []
-            and not any(zone_names.find(keys[name][:1]) for zone_names in own)
-            if any(zone_names.find(keys[name]) and not zone_names.is_serial for zone_names in above)
-        }
+    def _parents_among(self, unmatched: list[str], places: list[Place]) -> dict[str, int]:
+        """The `unmatched` names that are a parent's and no zone's, with their areas."""
+        own = [each for each in self.known if not each.of_parents]
+        above = [each for each in self.known if each.of_parents and not each.is_serial]
+        keys = spellings(name for name, _ in places) if unmatched else {}
+        parents = {}
+        for name in filter(None, unmatched):
+            if not any(each.find(keys[name][:1]) for each in own):
+                found = (self._parent_zones(name, keys[name], each) for each in above)
+                if zones := next(filter(None, found), None):
+                    parents[name] = self.areas.group(name, list(zones), "parent")
+        return parents
 
     def query_unmatched(
-        self, table: pd.DataFrame, link: ColumnMatch, rows: pd.DataFrame, free: set[int]
+        self, table: pd.DataFrame, link: ColumnMatch, places: pd.DataFrame, free: set[int]
     ) -> None:
-        """Record unmatched `rows`, with suggestions from the `free` zones, which lack values."""
+        """Record unmatched `places`, with suggestions from the `free` zones, which lack values."""
         zone_names, ids = link.zone_names, self.zones["id"].to_numpy()
         options = {
             each: zone_names.labels[lacking[0]]
@@ -158,9 +202,8 @@ class ZoneMatcher:
             if (lacking := [zone for zone in zones if zone in free])
             and (zone_names.of_parents or len(lacking) == 1)
         }
-        places = rows.drop_duplicates(["name", "parent"])
         keys, repeats = spellings(places["name"]), Counter(places["name"])
-        for count, (row, name, parent) in enumerate(places[["name", "parent"]].itertuples()):
+        for count, (row, name, parent) in enumerate(places[["row", "name", "parent"]].to_numpy()):
             if not name:
                 raise InputError(
                     f"{where(table, row)}: {link.column} is empty. "
@@ -174,3 +217,7 @@ class ZoneMatcher:
                     f"{short_source(table)}, {row_name(table, row)}",
                 ),
             )
+
+
+def _inside(zones: list[int], within: set[int] | None) -> list[int]:
+    return zones if within is None else [zone for zone in zones if zone in within]

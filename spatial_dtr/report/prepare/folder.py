@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 
 def write_prepared(prepared: Prepared, folder: PathLike) -> None:
-    """Write zones.gpkg, panel.csv and the check report into `folder`, whole or not at all."""
+    """Write the zones, the tables and the check report into `folder`, whole or not at all."""
     summary = prepared.summary() | {"synthetic": False, "notes": _notes(prepared)}
     with result_folder(folder, "prepare", summary, prepared.inputs) as staged:
         write_geopackage(prepared.zones, staged / "zones.gpkg")
-        write_csv(prepared.panel, staged / "panel.csv")
+        for name in ("panel", "surveys", "outliers"):
+            if (table := getattr(prepared, name)) is not None:
+                write_csv(table, staged / f"{name}.csv")
         page = render(
             "prepare/report.html",
             summary=summary,
@@ -40,7 +42,8 @@ def _notes(prepared: Prepared) -> list[str]:
 
 
 def _by_year(prepared: Prepared) -> dict[int, dict[str, Any]]:
-    rates = prepared.panel.groupby("year")[["prevalence", "coverage"]]
+    shown = prepared.panel.columns.intersection(["prevalence", "cases", "coverage"])
+    rates = prepared.panel.groupby("year")[shown]
     known, means = rates.count().to_dict("index"), rates.mean().to_dict("index")
     return {year: {"known": known[year], "mean": means[year]} for year in known}
 

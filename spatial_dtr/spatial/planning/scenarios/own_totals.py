@@ -11,7 +11,7 @@ from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import refuse, short_source
 from spatial_dtr.inputs.numerals import MISSING
-from spatial_dtr.inputs.publishers.vocabulary import TOTAL, words
+from spatial_dtr.inputs.labels import is_total
 from spatial_dtr.spatial.planning.places import Places
 from spatial_dtr.spatial.planning.scenarios.own_headers import SHEET, Headers
 from spatial_dtr.spatial.planning.scenarios.own_zones import RowZones, province_called
@@ -113,4 +113,4 @@ class OtherRows:
 
 
 def _says_total(cell: str) -> bool:
-    return bool(_TOTAL_WORD.search(cell) or TOTAL.fullmatch(words(cell)))
+    return bool(_TOTAL_WORD.search(cell) or is_total(cell))
