@@ -63,7 +63,10 @@ def prepare(
         Path | None, flag(ZONES, "The provinces' boundaries, in place of --parent.", metavar="FILE")
     ] = None,
     columns: flags.Columns = None,
-    units: flags.Units = None,
+    units: Annotated[
+        list[str] | None,
+        flag(READING, "As in prevalence=percent. Repeatable.", "--unit", metavar="MEASURE=UNIT"),
+    ] = None,
     keep: Annotated[
         list[str] | None,
         flag(READING, "Use only these rows, as in ISO=GHA. Repeatable.", metavar="COLUMN=VALUE"),

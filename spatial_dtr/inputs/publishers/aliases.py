@@ -59,7 +59,9 @@ class Aliases:
     def pairs(self, used: bool) -> list[str]:
         """The aliases that were used, or else those that were not, as "from → to"."""
         keys = [each for each in self.targets if (each in self.used) == used]
-        return [f"{self.written[k]} \N{RIGHTWARDS ARROW} {', '.join(self.targets[k])}" for k in keys]
+        return [
+            f"{self.written[k]} \N{RIGHTWARDS ARROW} {', '.join(self.targets[k])}" for k in keys
+        ]
 
     def refuse_unmatched(self) -> None:
         """Raise `UnmatchedNamesError`, with suggestions, if any name is unmatched."""

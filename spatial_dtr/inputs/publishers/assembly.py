@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +83,8 @@ class Assembler:
         if people is not None:
             last = max(observed, default=span.stop - 1)
             zones = populations.with_population(zones, people, last, span, self.log)
-        return Assembled(zones, _tidied(panel, zones), surveys, self._outliers(routine))
+        outliers = None if routine is None or routine.outliers.empty else routine.outliers
+        return Assembled(zones, _tidied(panel, zones), surveys, outliers)
 
     def _prevalence(
         self, records: pd.DataFrame, pieces: pd.DataFrame
@@ -96,7 +98,9 @@ class Assembler:
         own = table[~is_survey].assign(
             ages=np.where(table["under_five"][~is_survey], _UNDER_FIVE, _MODEL_AGES)
         )
-        marks = ["modelled"] * bool(own["modelled"].any()) + ["ages"] * bool(own["under_five"].any())
+        marks = ["modelled"] * bool(own["modelled"].any()) + ["ages"] * bool(
+            own["under_five"].any()
+        )
         own = own[[*CELL, *own.columns.intersection(_OF_PREVALENCE), *marks]]
         own = self._by_zone(own.dropna(axis=1, how="all") if len(own) else own, "prevalence")
         surveys = self._surveys(table[is_survey])
@@ -124,7 +128,9 @@ class Assembler:
     def _surveys(self, table: pd.DataFrame) -> pd.DataFrame | None:
         if self.years is not None:
             outside = ~table["year"].isin(self.years)
-            self.log.each("other_years", "", filter(None, [spans(table["year"][outside])]), "surveys")
+            self.log.each(
+                "other_years", "", filter(None, [spans(table["year"][outside])]), "surveys"
+            )
             table = table[~outside]
         if table.empty:
             return None
@@ -139,7 +145,10 @@ class Assembler:
             return None
         counts = joined(parts)
         ours = {"tested": "tests", "positive": "cases"}
-        counts["measure"] = counts["measure"].map(lambda name: ours.get(name, name)).astype("category")
+        self.log.rename_measures({PurePath(file).name for file in counts["file"].unique()}, ours)
+        counts["measure"] = (
+            counts["measure"].map(lambda name: ours.get(name, name)).astype("category")
+        )
         if not (counts["measure"] == "cases").any():
             raise InputError(
                 f"{counts['file'].iloc[0]} has {counts['measure'].iloc[0]}, but no file has the "
@@ -153,7 +162,7 @@ class Assembler:
         return summarise_routine(counts, names, self.log, self.outliers)
 
     def _by_zone(self, table: pd.DataFrame, measure: str) -> pd.DataFrame:
-        """The areas' rates by zone and year. A zone's own beats a former zone's and its parent's."""
+        """The areas' rates by zone and year. Each zone takes that of its smallest area."""
         rows = self.areas.passed_down(table)
         rows[f"{measure}_source"] = self.areas.kind_of(rows["area"])
         size = [len(self.areas.members[area]) for area in rows["area"]]
@@ -222,12 +231,6 @@ class Assembler:
             self.log.add("own_seasonal", "")
             return self.zones
         return self.zones.assign(seasonal=routine.seasonal.reindex(self.zones.index))
-
-    def _outliers(self, routine: RoutineCounts | None) -> pd.DataFrame | None:
-        if routine is None or routine.outliers.empty:
-            return None
-        ids = self.zones["id"].to_numpy()[routine.outliers["zone"]]
-        return routine.outliers.assign(zone=ids).rename(columns={"zone": "zone_id"})
 
 
 def _tidied(panel: pd.DataFrame, zones: pd.DataFrame) -> pd.DataFrame:

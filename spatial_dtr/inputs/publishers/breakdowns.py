@@ -101,11 +101,11 @@ def _places_within(
         return []
     splitting = [name for name in columns if _is_text(table, name) and _divides(table[name], key)]
     splitting.sort(key=lambda name: -codes_of([key, table[name]]).max())
-    for name in splitting:
-        homes = rows["zone"].groupby(texts(table, name)).nunique()
-        if rows["zone"].nunique() > 1 and (homes == 1).mean() >= _NESTED:
-            if pd.Series(key)[pd.Series(key).duplicated()].nunique() > 1:
-                return [name]
+    # One stray pair of rows, or one zone, cannot show that a column holds places.
+    is_pattern = rows["zone"].nunique() > 1 and len(set(key[pd.Series(key).duplicated()])) > 1
+    for name in splitting if is_pattern else ():
+        if (rows["zone"].groupby(texts(table, name)).nunique() == 1).mean() >= _NESTED:
+            return [name]
     if splitting:
         raise _undecided(table, splitting[0])
     return []  # repeats are compared later, with their lines
@@ -145,7 +145,9 @@ def _without_parts_of_totals(
         written = texts(table, column)
         whole = _without_totals(table, column) != written
         if whole.any():
-            key = codes_of([slot, *(table[name] for name in (*reporters, *parts) if name != column)])
+            key = codes_of(
+                [slot, *(table[name] for name in (*reporters, *parts) if name != column)]
+            )
             within = ~whole & np.isin(key, key[whole])
             log.each("parts_of_total", short_source(table), pd.unique(written[within]), column)
             kept &= ~within

@@ -10,7 +10,6 @@ from spatial_dtr.inputs.labels import headers
 from spatial_dtr.inputs.lookup import short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.publishers.options import UndecidedError, flag
 from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
 
@@ -36,7 +35,9 @@ def _groups(table: pd.DataFrame, column: str) -> np.ndarray:
 def _only(table: pd.DataFrame, column: str, group: str, matcher: ZoneMatcher) -> pd.DataFrame:
     values, groups = texts(table, column), _groups(table, column)
     kept, name = np.isin(groups, [group, ""]), values[groups == group][0]
-    matcher.log.each("other_rows", short_source(table), pd.unique(values[~kept]), f"{column} = {name}")
+    matcher.log.each(
+        "other_rows", short_source(table), pd.unique(values[~kept]), f"{column} = {name}"
+    )
     return table[kept]
 
 

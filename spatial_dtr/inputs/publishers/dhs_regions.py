@@ -7,7 +7,7 @@ from functools import cache
 
 import pandas as pd
 
-from spatial_dtr.inputs.labels import TOTAL, keys_of, known, words
+from spatial_dtr.inputs.labels import is_total, keys_of, known
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.publishers.findings import Log
 
@@ -52,10 +52,10 @@ def _kind(row: tuple[str, ...], regions: list[object], is_place: IsPlace) -> str
     """Whether a row is a "region", a "total" or another "group" of people."""
     category, area, country = row
     if category and category not in regions:
-        return "total" if TOTAL.fullmatch(words(category)) else "group"
+        return "total" if is_total(category) else "group"
     if category or not area or is_place(area):
         return "region"
-    if TOTAL.fullmatch(words(area)) or loose_key(area) == loose_key(country):
+    if is_total(area) or loose_key(area) == loose_key(country):
         return "total"
     is_ages = _AGES.fullmatch(area) and not area.isdigit()
     return "group" if is_ages or _is_known(area, "groups") else "region"

@@ -1,7 +1,7 @@
 """Repairs, gaps and assumptions, kept as facts. The report's templates put them into words."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,15 @@ class Log:
     ) -> None:
         """Record what a file gave."""
         self.readings.append(Reading(file, measure, label, unit, int(kept), int(left_out)))
+
+    def rename_measures(self, files: Container[str], names: Mapping[str, str]) -> None:
+        """Correct the readings of the `files`, whose measures have gone under other `names`."""
+        self.readings = [
+            replace(each, measure=names.get(each.measure, each.measure))
+            if each.file in files
+            else each
+            for each in self.readings
+        ]
 
     def add(self, kind: str, source: str, subject: object = "") -> None:
         """Record a finding that has no items."""

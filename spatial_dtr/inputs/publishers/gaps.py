@@ -5,7 +5,6 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs.publishers.findings import Log, spans
-from spatial_dtr.inputs.zones import has_shapes
 
 FEWEST_YEARS = 3
 
@@ -28,7 +27,7 @@ def note_gaps(
                 + (", as 0 if it had no nets." if role == "coverage" else ".")
             )
         _note_empty_cells(history[role].notna().unstack(), role, names, log)
-    for role in panel.columns[panel.columns.str.endswith("_source")]:
+    for role in (name for name in panel.columns if name.endswith("_source")):
         for kind, finding in (("parent", "inherited"), ("split", "split")):
             zones = panel[panel[role] == kind].index.unique("zone")
             log.each(finding, "", names[zones], role.removesuffix("_source"))
@@ -40,7 +39,9 @@ def note_gaps(
 
 def _note_empty_cells(known: pd.DataFrame, role: str, names: np.ndarray, log: Log) -> None:
     """Record the years and zones that lack `role`, from `known` [zones, years]."""
-    kind = {"prevalence": "unobserved", "cases": "unobserved", "population": role}.get(role, "filled")
+    kind = {"prevalence": "unobserved", "cases": "unobserved", "population": role}.get(
+        role, "filled"
+    )
     empty = ~known.any(axis=0)
     log.each(f"{kind}_years", "", filter(None, [spans(known.columns[empty])]), role)
     rest = known.loc[:, ~empty]
@@ -49,13 +50,12 @@ def _note_empty_cells(known: pd.DataFrame, role: str, names: np.ndarray, log: Lo
 
 
 def still_needed(zones: pd.DataFrame, panel: pd.DataFrame, has_surveys: bool) -> tuple[str, ...]:
-    """Which of "malaria", "coverage", "population" and "neighbours" a plan would lack."""
+    """Which of "malaria", "coverage" and "population" a plan would lack."""
     has_people = "population" in (*zones.columns, *panel.columns)
     has_prevalence = has_surveys or "prevalence" in panel.columns
     lacks = {
         "malaria": not has_prevalence and "cases" not in panel.columns,
         "coverage": "coverage" not in panel.columns,
         "population": "cases" in panel.columns and not has_people,
-        "neighbours": not has_shapes(zones),
     }
     return tuple(name for name, lacking in lacks.items() if lacking)

@@ -51,7 +51,9 @@ def yearly_prevalence(
     of["tested"], of["positive"] = _paired(of["tested"], of["positive"], of["prevalence"], combiner)
     weights = [of["tested"], populations]
     yearly = {
-        name: combiner.yearly(rows, weights, by_survey=True).astype({"survey": object}).set_index(KEY)
+        name: combiner.yearly(rows, weights, by_survey=True)
+        .astype({"survey": object})
+        .set_index(KEY)
         for name, rows in of.items()
         if len(rows)
     }
@@ -85,7 +87,8 @@ def _paired(
         return tested, positive
     keys = [*KEY, PIECE[0]]
     tests, found, rates = (
-        pd.MultiIndex.from_frame(each[keys].astype(object)) for each in (tested, positive, prevalence)
+        pd.MultiIndex.from_frame(each[keys].astype(object))
+        for each in (tested, positive, prevalence)
     )
     alone = ~tests.isin(found) & ~tests.isin(rates)
     zero = alone & (tested["zeros_omitted"] | (tested["value"] == 0))

@@ -24,6 +24,7 @@ _COMPANIONS = {
     "coverage": ("use_rate", "population"),
 }
 _MOST_LISTED = 40
+_CODES = {"id", "gid", "code", "pcode"}
 
 
 class MeasureAbsentError(UndecidedError):
@@ -103,7 +104,10 @@ def _prevalence_or_counts(found: dict[str, Labels], named: dict[str, Labels]) ->
 
 
 def _routine_counts(found: dict[str, Labels], named: dict[str, Labels]) -> dict[str, Labels]:
-    counts = {"cases": found[_first(("cases", "positive"), found, named)], "tested": found["tested"]}
+    counts = {
+        "cases": found[_first(("cases", "positive"), found, named)],
+        "tested": found["tested"],
+    }
     present = {name: labels for name, labels in counts.items() if labels}
     return present or {name: found[name] for name in ROUTINE if found[name]}
 
@@ -115,7 +119,7 @@ def _first(names: tuple[str, ...], found: dict[str, Labels], named: dict[str, La
 
 def _unlabelled(table: pd.DataFrame, role: str, blocks: Labels) -> Labels:
     """Labels that say nothing, such as Value or the P of P_2000. A covariate may have any."""
-    numeric = _numeric(table, blocks)
+    numeric = numeric_labels(table, blocks)
     numeric = {label: each for label, each in numeric.items() if each[0].span} or numeric
     fitting = {label: split_unit(label)[0] for label in numeric if _unit_fits(label, role)}
     neutral = [
@@ -124,13 +128,18 @@ def _unlabelled(table: pd.DataFrame, role: str, blocks: Labels) -> Labels:
         if is_header(bare, "neutral") or len(loose_key(bare)) <= bool(numeric[label][0].span)
     ]
     if not neutral and not kind_of(role):
-        codes = {"id", "gid", "code"}
-        neutral = [x for x in fitting if not meaning_of(x) and codes.isdisjoint(words(x).split())]
+        neutral = [label for label, bare in fitting.items() if not meaning_of(bare)]
     return {label: numeric[label] for label in neutral}
 
 
-def _numeric(table: pd.DataFrame, blocks: Labels) -> Labels:
+def numeric_labels(table: pd.DataFrame, blocks: Labels) -> Labels:
+    """The labels that hold numbers, other than codes."""
     sample = sample_of(table)
+    blocks = {
+        label: each
+        for label, each in blocks.items()
+        if _CODES.isdisjoint(words(label).split()[-1:]) and not is_header(label, "bookkeeping")
+    }
     has_numbers = {
         column: any(re.match(r"[-+']?[.,]?\d", text) for text in distinct_texts(sample, column))
         for column in {block.column for each in blocks.values() for block in each}
@@ -155,7 +164,7 @@ def _several(table: pd.DataFrame, measure: str, labels: list[str]) -> UndecidedE
 
 
 def _absent(table: pd.DataFrame, layout: Layout, role: str, free: Labels) -> MeasureAbsentError:
-    labels = list(_numeric(table, free) or layout.blocks or table.columns)
+    labels = list(numeric_labels(table, free) or layout.blocks or table.columns)
     unfit = {label: what for label in labels if (what := _known_otherwise(label, role))}
     choices = [label for label in labels if label not in unfit]
     text = f"{source(table)} has no {role}, only {some(labels, _MOST_LISTED)}."

@@ -58,7 +58,9 @@ def reading_options(
         name: require_unit(text, name, _kinds_of_unit(name))
         for name, text in _by_our_name(units, "--unit", measures).items()
     }
-    return ReadingOptions(columns, declared, keep, [combine] if isinstance(combine, str) else combine)
+    return ReadingOptions(
+        columns, declared, keep, [combine] if isinstance(combine, str) else combine
+    )
 
 
 def _by_our_name(given: Mapping[str, str], option: str, names: list[str]) -> dict[str, str]:

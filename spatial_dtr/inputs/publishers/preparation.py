@@ -23,7 +23,7 @@ from spatial_dtr.inputs.publishers.sheets import MeasureTable, measure_tables
 from spatial_dtr.inputs.publishers.sources import MeasureFiles, Source, Sources, gather
 from spatial_dtr.inputs.publishers.yearly import Combiner
 from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
-from spatial_dtr.inputs.zones import with_province
+from spatial_dtr.inputs.zones import has_shapes, with_province
 
 Weights = Literal["population", "area"]
 Ages = Literal["2-10", "under-five"]
@@ -95,7 +95,9 @@ def prepare(
     require_choice("outliers", outliers, Outliers)
     options = reading_options(list(covariates), columns or {}, units or {}, keep or {}, combine)
     given = {"prevalence": prevalence, "cases": cases, "coverage": nets, "population": population}
-    inputs = [gather(role, x, log) for role, x in (given | dict(covariates)).items() if x is not None]
+    inputs = [
+        gather(role, x, log) for role, x in (given | dict(covariates)).items() if x is not None
+    ]
     if not inputs:
         raise InputError("There is no measure. Give --prevalence, --cases, --nets or --population.")
     tables = [table for each in inputs for table in each.tables]
@@ -106,11 +108,15 @@ def prepare(
     if parents is not None:
         above = boundaries.read_layer(parents, None, tables, log)
         tidy = boundaries.with_parents(tidy, boundaries.standard_zones(above, tables, Log()), log)
-    matcher = ZoneMatcher(with_province(tidy), read_aliases(aliases), log)
+    matcher = ZoneMatcher(tidy, read_aliases(aliases), log)
+    if not has_shapes(tidy):
+        log.add("no_shapes", "")
     records = _records(inputs, options, matcher, weights, progress)
     combiner = Combiner(matcher.areas, log, vouched=bool(options.combine))
     wanted = range(years[0], years[1] + 1) if years else None
-    made = Assembler(matcher.zones, combiner, wanted, modelled, ages, outliers).assemble(records)
+    made = Assembler(with_province(tidy), combiner, wanted, modelled, ages, outliers).assemble(
+        records
+    )
     return Prepared(
         made.zones,
         made.panel,
@@ -134,6 +140,10 @@ def _records(
     log, rasters = matcher.log, {each.role: each.rasters for each in inputs if each.rasters}
     if "cases" in rasters:
         raise InputError(f"{rasters['cases'][0]} is a raster, but cases must be counts in a table.")
+    if rasters and not has_shapes(matcher.zones):
+        raise InputError(
+            f"{source(matcher.zones)} has no shapes to lay rasters over. Give boundaries."
+        )
     _require_columns([table for each in inputs for table in each.tables], options)
     chosen = [table for each in inputs for table in _measure_tables(each, options, matcher)]
     unanswered = _unanswered(chosen, options, list(rasters))
@@ -143,11 +153,17 @@ def _records(
     for given in chosen:
         parts[given.role].append(reader.records(given))
     matcher.aliases.refuse_unmatched()
+    read = {(each.file, each.label) for each in log.readings}
+    for given in chosen:
+        file = short_source(given.table)
+        log.each("unused", file, (label for label in given.unused if (file, label) not in read))
     log.each("aliases", "", matcher.aliases.pairs(used=True))
     log.each("unused_aliases", "", matcher.aliases.pairs(used=False))
     settings = {"units": options.units, "columns": unanswered, "log": log, "progress": progress}
     if rasters:
-        for role, part in raster_records(rasters, matcher.zones, weights=weights, **settings).items():
+        for role, part in raster_records(
+            rasters, matcher.zones, weights=weights, **settings
+        ).items():
             parts[role].append(part)
     return {role: joined(each) for role, each in parts.items()}
 
@@ -201,5 +217,7 @@ def _refuse_two_meanings(chosen: Sequence[MeasureTable]) -> None:
     for given in chosen:
         for measure, labels in given.measures.items():
             for label, blocks in labels.items():
-                if (other := meanings.setdefault((source(given.table), blocks[0]), measure)) != measure:
+                if (
+                    other := meanings.setdefault((source(given.table), blocks[0]), measure)
+                ) != measure:
                     raise two_meanings(source(given.table), label, other, measure)

@@ -13,7 +13,12 @@ from spatial_dtr.inputs.lookup import row_name, short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch
 from spatial_dtr.inputs.numerals import MISSING
 from spatial_dtr.inputs.publishers.atlas import is_atlas_table
-from spatial_dtr.inputs.publishers.breakdowns import Breakdown, codes_of, find_breakdown, joined_texts
+from spatial_dtr.inputs.publishers.breakdowns import (
+    Breakdown,
+    codes_of,
+    find_breakdown,
+    joined_texts,
+)
 from spatial_dtr.inputs.publishers.countries import own_rows
 from spatial_dtr.inputs.publishers.layouts import ValueBlock
 from spatial_dtr.inputs.publishers.options import ReadingOptions
@@ -44,7 +49,9 @@ def joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
     full = [part.assign(**{k: v for k, v in DEFAULTS.items() if k not in part}) for part in parts]
     columns = ["measure", "zone", *SPAN, "value", "file", *DEFAULTS]
     records = pd.concat([part[columns] for part in full], ignore_index=True)
-    return records.astype(dict.fromkeys(("measure", "file", "reporter", "part", "survey"), "category"))
+    return records.astype(
+        dict.fromkeys(("measure", "file", "reporter", "part", "survey"), "category")
+    )
 
 
 @dataclass
@@ -73,7 +80,6 @@ class TableReader:
         if len(cells):
             cells = self._broken_down(cells, table, given, matches)
         log.each("linked", short_source(table), [link.zone_names.column], link.column)
-        log.each("unused", short_source(table), given.unused(matches.columns))
         lines = table.index if table.index.dtype.kind == "i" else pd.RangeIndex(len(table))
         return (
             self._with_values(cells, table, given)
@@ -115,7 +121,7 @@ class TableReader:
                 )
             if span is not None and (undated.all() or given.role != "population"):
                 log.add("year_in_name", short_source(table), span.year)
-                cells.loc[undated, SPAN] = span
+                cells.loc[undated, SPAN] = list(span)
         return cells
 
     def _settle_unknown(
@@ -150,7 +156,9 @@ class TableReader:
         columns = [name for name in given.other_columns if name not in matches.columns]
         log = self.matcher.log
         found = find_breakdown(table.iloc[used], rows, columns, given.role, self.options, log)
-        log.each("combined", short_source(table), found.columns)
+        log.each(
+            "combined", short_source(table), (x for x in found.columns if table[x].nunique() > 1)
+        )
         cells = cells.assign(
             reporter=found.reporter[position],
             part=_with_summands(found.part[position], cells, given),
@@ -172,12 +180,16 @@ class TableReader:
         log, units = self.matcher.log, given.layout.units
         values, young = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
         row_units = texts(table, units) if units else np.full(len(table), "", object)
-        for (measure, label), at in cells.groupby(["measure", "label"], observed=True).indices.items():
+        for (measure, label), at in cells.groupby(
+            ["measure", "label"], observed=True
+        ).indices.items():
             own = cells.iloc[at]
             column = pd.DataFrame({label: own["text"].to_numpy()}, table.index[own["row"]])
             column.attrs = table.attrs
             own = own.assign(units=row_units[own["row"]] if given.has_units(measure) else "")
-            values[at], names = read_values(column, own, measure, self.options.units.get(measure), log)
+            values[at], names = read_values(
+                column, own, measure, self.options.units.get(measure), log
+            )
             young[at] = (meaning := meaning_of(split_unit(label)[0])) and meaning.under_five
             kept = len(set(table.index[np.unique(own["row"][~np.isnan(values[at])])]))
             log.read(
@@ -254,7 +266,9 @@ def _rows(
     )
 
 
-def _with_summands(part: pd.Categorical, cells: pd.DataFrame, given: MeasureTable) -> pd.Categorical:
+def _with_summands(
+    part: pd.Categorical, cells: pd.DataFrame, given: MeasureTable
+) -> pd.Categorical:
     """Each cell's part, with its label where the user added several up."""
     summed = [measure for measure, labels in given.measures.items() if len(labels) > 1]
     if not summed:

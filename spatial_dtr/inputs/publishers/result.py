@@ -23,7 +23,7 @@ class Prepared:
         surveys: Prevalence that surveys measured, by area and year, or None.
         outliers: Routine counts that stand out from their facility's others, or None.
         readings: What was read as what.
-        needs: Which of "malaria", "coverage", "population" and "neighbours" a plan would lack.
+        needs: Which of "malaria", "coverage" and "population" a plan would lack.
     """
 
     zones: GeoDataFrame

@@ -76,7 +76,9 @@ def _names_zones(table: pd.DataFrame, matcher: ZoneMatcher) -> bool:
     """Whether a column has the names of several zones or parents."""
     sample = sample_of(table)
     columns = (name for name in table.columns if _describes_rows(table, name))
-    return any(sum(map(matcher.is_place, distinct_texts(sample, name)[:50])) > 1 for name in columns)
+    return any(
+        sum(map(matcher.is_place, distinct_texts(sample, name)[:50])) > 1 for name in columns
+    )
 
 
 def _describes_rows(table: pd.DataFrame, column: str) -> bool:

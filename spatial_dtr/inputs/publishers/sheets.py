@@ -12,7 +12,12 @@ from spatial_dtr.inputs.name_columns import ColumnMatch
 from spatial_dtr.inputs.publishers.dhs import survey_rows
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.layouts import Layout, distinct_texts, find_layout
-from spatial_dtr.inputs.publishers.measures import Labels, MeasureAbsentError, choose_measures
+from spatial_dtr.inputs.publishers.measures import (
+    Labels,
+    MeasureAbsentError,
+    choose_measures,
+    numeric_labels,
+)
 from spatial_dtr.inputs.publishers.options import ReadingOptions
 from spatial_dtr.inputs.publishers.periods import span_in
 from spatial_dtr.inputs.publishers.rows import kept_rows, with_zones_down
@@ -55,12 +60,13 @@ class MeasureTable:
             return blocks[0].column != _BESIDE_PREVALENCE["tested"]
         return blocks[0].metric is not None or measure == self.role
 
-    def unused(self, named_zones: Sequence[str]) -> list[str]:
-        """The labels that gave no values."""
+    @property
+    def unused(self) -> list[str]:
+        """The labels with numbers that gave no values."""
         used = {label for labels in self.measures.values() for label in labels}
-        blocks = self.layout.blocks
+        blocks = numeric_labels(self.table, self.layout.blocks)
         labels = [x for x in blocks if not self.is_survey or blocks[x][0].metric]
-        return [label for label in labels if label not in (*used, *named_zones)]
+        return [label for label in labels if label not in used]
 
 
 def measure_tables(
@@ -85,8 +91,11 @@ def measure_tables(
         matcher.log.quote(given.table.attrs.get("notes", ()))
         matcher.log.findings += given.log.findings
     used = [short_source(given.table) for given, _ in chosen]
-    others = [short_source(sheet) for sheet in sheets if short_source(sheet) not in used]
-    matcher.log.each("other_sheets", "", others, role)
+    rivals = [short_source(given.table) for given, _ in found]
+    for kind, names in (("other_sheets", rivals), ("sheets_without", map(short_source, sheets))):
+        matcher.log.each(kind, "", (name for name in names if name not in used), role)
+        used += rivals
+    matcher.log.quote(sheets[0].attrs.get("unread_sheets", ()))
     return [given for given, _ in chosen]
 
 
@@ -102,7 +111,9 @@ def _measure_table(
         measures = _survey_companions(measures["prevalence"]) | measures
     values = {b.column for labels in measures.values() for each in labels.values() for b in each}
     taken = {layout.year, *layout.periods, layout.metric, *values}
-    others = [name for name in table.columns if name not in taken and not _has_decimals(table, name)]
+    others = [
+        name for name in table.columns if name not in taken and not _has_decimals(table, name)
+    ]
     if survey is not None:
         others = ["area"]
     named = find_column(table, options.columns.get("zone_id", ""))
@@ -135,7 +146,7 @@ def _holds_places(table: pd.DataFrame, column: str, matcher: ZoneMatcher) -> boo
 
 
 def _misfit(given: MeasureTable, link: ColumnMatch) -> tuple[bool, float, bool]:
-    """Zones come before parents, more of them before fewer, and their own rows before finer ones."""
+    """Zones come before parents, more before fewer, and their own rows before finer ones."""
     table, layout = given.table, given.layout
     key = [link.column, *filter(None, [layout.year, *layout.periods, layout.metric])]
     return link.zone_names.of_parents, -link.score, bool(table.duplicated(key).any())

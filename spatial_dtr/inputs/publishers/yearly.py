@@ -82,11 +82,13 @@ class Combiner:
 
     def _summed(self, records: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         records = self._without_hidden_totals(records, keys).assign(pieces=1)
-        sums = {"value": "sum", "pieces": "sum"} | {k: v for k, v in _CARRIED.items() if k != "file"}
+        sums = {"value": "sum", "pieces": "sum"} | {
+            k: v for k, v in _CARRIED.items() if k != "file"
+        }
         return records.groupby(keys, observed=True, as_index=False).agg(sums)
 
     def _without_hidden_totals(self, records: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-        """Where a reporter has its zone's name and the others' sum, it alone. Others are queried."""
+        """A reporter with the others' sum is their total if it has the zone's name."""
         own = records.groupby([*keys, "reporter"], observed=True)["value"].transform("sum")
         within = records.groupby(keys, observed=True)
         several = within["reporter"].transform("nunique") > 2

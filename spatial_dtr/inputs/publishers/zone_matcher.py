@@ -19,12 +19,12 @@ from spatial_dtr.inputs.name_columns import (
     NameColumn,
     best_match,
     name_columns,
-    spellings,
 )
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.publishers.aliases import MAX_SUGGESTIONS, Aliases, suggest
 from spatial_dtr.inputs.publishers.areas import Areas
 from spatial_dtr.inputs.publishers.findings import Log
+from spatial_dtr.inputs.spellings import spellings
 
 Place = tuple[str, str]  # a row's name, and its parent's or ""
 # In place of an area's number.
@@ -104,7 +104,9 @@ class ZoneMatcher:
         totals = self._totals(table, unknown) | (set() if parents_count else set(above_zones))
         self.log.each("totals", short_source(table), sorted(totals))
         instead = above_zones | dict.fromkeys(totals, LEFT_OUT)
-        areas = [instead.get(n, area) if area == UNKNOWN else area for (n, _), area in found.items()]
+        areas = [
+            instead.get(n, area) if area == UNKNOWN else area for (n, _), area in found.items()
+        ]
         used = [each.column for each in (link, outer) if each]
         return Matches(rows.iloc[first].assign(row=first, zone=areas), place, used)
 
@@ -193,11 +195,11 @@ class ZoneMatcher:
         self, table: pd.DataFrame, link: ColumnMatch, places: pd.DataFrame, free: set[int]
     ) -> None:
         """Record unmatched `places`, with suggestions from the `free` zones, which lack values."""
-        zone_names, ids = link.zone_names, self.zones["id"].to_numpy()
+        zone_names, names = link.zone_names, self.zones["name"]
+        plainest = np.where(names.duplicated(keep=False), self.zones["id"], names)
+        shown = zone_names.labels if zone_names.of_parents else plainest
         options = {
-            each: zone_names.labels[lacking[0]]
-            if zone_names.of_parents or len(zones) == 1
-            else ids[lacking[0]]
+            each: shown[lacking[0]]
             for each, zones in zone_names.zones.items()
             if (lacking := [zone for zone in zones if zone in free])
             and (zone_names.of_parents or len(lacking) == 1)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from spatial_dtr import read_table, read_zones
-from spatial_dtr.report.destinations import RESULT_FILES
 from spatial_dtr.spatial.panel import build_panel
 
 
@@ -78,7 +77,7 @@ def test_a_full_disk_is_reported_and_leaves_the_earlier_result(run, command, tmp
     code, _, error = run(*command)
     assert code == 2 and "No space" in error
     names = {path.name for path in (tmp_path / "out").iterdir()}
-    assert names == {*RESULT_FILES["prepare"], "report.html", "summary.json"}
+    assert names == {"zones.gpkg", "panel.csv", "report.html", "summary.json"}
 
 
 def test_no_model_is_loaded():

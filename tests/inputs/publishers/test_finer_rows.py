@@ -48,7 +48,9 @@ def test_rates_of_parts_need_weights(zones):
 
 def test_prevalence_is_weighted_by_the_numbers_tested(zones):
     table = parts("cluster", ["1", "2"], prevalence=[0.1, 0.3], tested=[100, 300])
-    np.testing.assert_allclose(prepare(zones, table).panel[["prevalence", "tested"]], [[0.25, 400]] * 8)
+    np.testing.assert_allclose(
+        prepare(zones, table).panel[["prevalence", "tested"]], [[0.25, 400]] * 8
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def test_people_are_counted_once(zones, column, values, people):
 @pytest.mark.parametrize(
     ("column", "values", "people", "message"),
     [
-        ("variant", ["low", "high"], [90, 90], "--keep \"variant=VALUE\".*--combine"),
+        ("variant", ["low", "high"], [90, 90], '--keep "variant=VALUE".*--combine'),
         ("age", ["0-4", "0-14", "15+"], [10, 30, 70], "differ in 'age'"),
         ("age", ["0-4", "5-14"], [10, 30], "only the ages"),
         ("ward", ["a", "b", "office"], [30, 70, 100], "is the sum of the zone's other rows"),

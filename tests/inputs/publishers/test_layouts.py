@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from spatial_dtr import InputError, prepare
-from spatial_dtr.inputs.publishers.periods import split_period
 from spatial_dtr.spatial.panel import build_panel
 
 MONTHS = "Janvier Février Mars Avril Mai Juin Juillet Août Septembre Octobre Novembre Décembre"
@@ -85,25 +84,6 @@ def test_wide_workbook_population_and_static_covariate(zones, tidy, tmp_path):
     assert list(prepared.zones["population"]) == [10, 20, 30, 40]
 
 
-@pytest.mark.parametrize(
-    ("text", "period"),
-    [
-        ("202301", (2023, 1, 1)),
-        ("January 2023", (2023, 1, 1)),
-        ("Août 2023", (2023, 8, 1)),
-        ("Dec-23", (2023, 12, 1)),
-        ("2023-11", (2023, 11, 1)),
-        ("2023Q2", (2023, 4, 3)),
-        ("T4 2023", (2023, 10, 3)),
-        ("April - June 2023", (2023, 4, 3)),
-        ("2023S2", (2023, 7, 6)),
-        ("2023.0", (2023, 1, 12)),
-    ],
-)
-def test_periods(text, period):
-    assert split_period(text) == (period, "")
-
-
 @pytest.fixture
 def monthly():
     """Each month has 100 tests, and as many positives as its number. Zone 04 lacks December."""
@@ -117,31 +97,36 @@ def monthly():
 
 
 @pytest.mark.parametrize("across", [None, "Data", "Period"])
-def test_dhis2_months_are_summed(zones, tidy, monthly, found, across):
+def test_dhis2_months_are_summed(zones, tidy, monthly, across):
     if across:
         names = {f"2023{n:02}": f"{name} 2023" for n, name in enumerate(MONTHS.split(), 1)}
         down = [name for name in ("Data", "Period", "zone_id") if name != across]
         monthly = monthly.replace(names).pivot(index=down, columns=across, values="Value")
-    prepared = prepare(zones, monthly, tidy)
-    assert list(prepared.panel["tested"]) == [1200, 1200, 1200, 1100]
-    np.testing.assert_allclose(prepared.panel["prevalence"], [0.065, 0.065, 0.065, 0.06])
-    assert found(prepared, "incomplete") == ["Bili 2023 (11/12)"]
+    panel = prepare(zones, monthly, tidy).panel.query("year == 2023")
+    assert list(panel["tests"]) == [1200, 1200, 1200, 1100]
+    assert list(panel["cases"]) == [78, 78, 78, 66]
+    assert list(panel["months_reported"]) == [12, 12, 12, 11]
+    assert "prevalence" not in panel
 
 
-def test_dhis2_counts_in_two_files_and_a_month_with_one(zones, tidy, monthly, found):
+def test_dhis2_counts_in_two_files_and_a_zero_left_out(zones, monthly):
     tests, positives = monthly[::2], monthly[3::2]
-    prepared = prepare(zones, [tests, positives], tidy)
-    assert prepared.panel.loc[0, ["tested", "positive"]].tolist() == [1100, 77]
-    assert found(prepared, "one_count") == ["Kasaï-Est 2023-01"]
+    tables = [each.rename(columns={"zone_id": "orgunit"}) for each in (tests, positives)]
+    panel = prepare(
+        zones.assign(ADM2_PCODE=list("abcd")),
+        cases=[
+            each.replace({"orgunit": dict(zip(["01", "02", "03", "04"], "abcd", strict=True))})
+            for each in tables
+        ],
+    ).panel
+    assert panel.loc[0, ["tests", "cases", "months_reported"]].tolist() == [1200, 77, 12]
 
 
-def test_counts_replace_a_given_rate_with_its_interval_and_source(zones, tidy, monthly):
-    given = pd.DataFrame({"province": ["Ouest", "Nord"], "year": 2022, "prevalence": 0.5})
-    given = pd.concat([given, given.assign(year=2023)])
-    panel = prepare(zones, [monthly, given], tidy).panel
-    assert panel["prevalence_source"].tolist() == ["parent", "zone"] * 4
+def test_a_surveys_counts_replace_a_given_rate_with_its_interval(zones, tidy):
+    counts = tidy.query("year == 2023")[["zone_id", "year"]].assign(tested=200, positive=10)
     bounded = tidy.assign(prevalence_low=0.09, prevalence_high=0.5)
-    panel = prepare(zones, [monthly, bounded], tidy).panel
+    panel = prepare(zones, [counts, bounded], tidy).panel
+    assert set(panel.query("year == 2023")["prevalence"]) == {0.05}
     assert panel["prevalence_low"].isna().tolist() == [False, False, True] * 4
     assert panel["prevalence_high"].isna().tolist() == [False, False, True] * 4
 
@@ -157,18 +142,12 @@ def test_several_kinds_of_test_are_added_only_when_asked(zones, tidy, monthly):
     with pytest.raises(InputError, match="2 candidates for tested"):
         prepare(zones, table, tidy)
     panel = prepare(zones, table, tidy, columns={"tested": "TDR réalisés+Slides examined"}).panel
-    assert panel["tested"][0] == 2400
-
-
-@pytest.mark.parametrize(("period", "message"), [("2023Q1", "overlap"), ("2023W5", "not a month")])
-def test_periods_that_cannot_be_summed(zones, tidy, monthly, period, message):
-    with pytest.raises(InputError, match=message):
-        prepare(zones, pd.concat([monthly, monthly[:2].assign(Period=period)]), tidy)
+    assert set(panel["tests"].dropna()) == {2400, 2200}
 
 
 def test_two_values_need_a_choice(zones, tidy):
-    table = pd.concat([tidy.assign(age="all"), tidy.assign(age="young", prevalence=0.9)])
-    with pytest.raises(InputError, match=r"is 0\.9, but"):
+    table = pd.concat([tidy.assign(age="old"), tidy.assign(age="young", prevalence=0.9)])
+    with pytest.raises(InputError, match="differ in 'age'"):
         prepare(zones, table, tidy)
     assert set(prepare(zones, table, tidy, keep={"Age": "young"}).panel["prevalence"]) == {0.9}
 
@@ -189,7 +168,7 @@ def test_dhis2_ids_need_naming(zones, tidy, monthly):
     with pytest.raises(InputError, match="--column tested=NAME"):
         prepare(zones, table, tidy)
     columns = {"tested": "fbfJHSPpUQD", "positive": "cYeuwXTCPkU"}
-    assert prepare(zones, table, tidy, columns=columns).panel["positive"][0] == 78
+    assert prepare(zones, table, tidy, columns=columns).panel["cases"].max() == 78
 
 
 def test_only_the_atlas_exports_are_marked_as_modelled(zones, tidy):

@@ -107,7 +107,9 @@ def test_the_sheet_that_has_the_measure_for_the_zones(zones, tidy, tmp_path, fou
     people = zones[["ADM2_PCODE", "ADM1_FR"]].assign(F_TL=40, M_TL=60, T_TL=[100, 200, 300, 400])
     wards = pd.concat([people.assign(ward=name, T_TL=7) for name in "AB"])
     with pd.ExcelWriter(path := tmp_path / "people.xlsx") as book:
-        pd.DataFrame({"Item": ["Source", "Year"], "Text": ["a", "b"]}).to_excel(book, sheet_name="About")
+        pd.DataFrame({"Item": ["Source", "Year"], "Text": ["a", "b"]}).to_excel(
+            book, sheet_name="About"
+        )
         people.groupby("ADM1_FR")[["T_TL"]].sum().to_excel(book, sheet_name="adm1")
         wards.to_excel(book, sheet_name="adm3", index=False)
         people.to_excel(book, sheet_name="adm2", index=False)
@@ -137,7 +139,9 @@ def test_zones_across_the_columns(zones, tidy, header):
 
 def test_one_measure_is_enough_and_the_rest_is_asked_for(run, zones, tidy, tmp_path):
     zones[["ADM2_PCODE", "ADM2_FR"]].to_csv(tmp_path / "zones.csv", index=False)
-    table = pd.concat([only(tidy, "coverage", "Net use", 100), pd.DataFrame({"zone_id": ["Total"]})])
+    table = pd.concat(
+        [only(tidy, "coverage", "Net use", 100), pd.DataFrame({"zone_id": ["Total"]})]
+    )
     table.to_csv(tmp_path / "nets.csv", index=False)
     files = ["--zones", tmp_path / "zones.csv", "--nets", tmp_path / "nets.csv"]
     code, printed, _ = run("prepare", *files, "--out", tmp_path / "out")

@@ -2,8 +2,6 @@
 
 from spatial_dtr.inputs.publishers.periods.columns import read_spans
 from spatial_dtr.inputs.publishers.periods.headers import span_in, spans_in
-from spatial_dtr.inputs.publishers.periods.old import Period, read_periods, split_period
 from spatial_dtr.inputs.publishers.periods.spans import NO_YEAR, Span, describe, whole_year
 
 __all__ = ["NO_YEAR", "Span", "describe", "read_spans", "span_in", "spans_in", "whole_year"]
-__all__ += ["Period", "read_periods", "split_period"]

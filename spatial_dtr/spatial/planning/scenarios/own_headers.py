@@ -10,9 +10,9 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.inputs.columns import text_of
+from spatial_dtr.inputs.labels import known
 from spatial_dtr.inputs.lookup import require_column, source
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.labels import known
 
 QUANTITIES = "nets", "coverage", "share"  # the first that a table has is read
 SHEET = "(sheet)"  # the column that is added for the year of each row's sheet
@@ -29,7 +29,12 @@ def of_nets(*patterns: str) -> list[str]:
 
 # Whole labels: a keyword would take "nets in 2020" or "cost of nets" for the plan's nets.
 _LABELS = {
-    "year": (*known()["headers"]["year"], "campaign year", "année de campagne", "année de la campagne"),
+    "year": (
+        *known()["headers"]["year"],
+        "campaign year",
+        "année de campagne",
+        "année de la campagne",
+    ),
     "nets": (
         *ANY_QUANTITY,
         *of_nets("{}", "number of {}", "quantity of {}", "nombre de {}", "quantité de {}"),

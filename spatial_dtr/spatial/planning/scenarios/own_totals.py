@@ -9,9 +9,9 @@ import numpy as np
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs import columns
+from spatial_dtr.inputs.labels import is_total
 from spatial_dtr.inputs.lookup import refuse, short_source
 from spatial_dtr.inputs.numerals import MISSING
-from spatial_dtr.inputs.labels import is_total
 from spatial_dtr.spatial.planning.places import Places
 from spatial_dtr.spatial.planning.scenarios.own_headers import SHEET, Headers
 from spatial_dtr.spatial.planning.scenarios.own_zones import RowZones, province_called
