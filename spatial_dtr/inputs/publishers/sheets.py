@@ -1,14 +1,14 @@
 """Which of a file's tables hold a measure, and where in each it is."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.lookup import find_column, short_source
-from spatial_dtr.inputs.name_columns import ColumnMatch
+from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.publishers.dhs import survey_rows
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.layouts import Layout, distinct_texts, find_layout
@@ -18,7 +18,7 @@ from spatial_dtr.inputs.publishers.measures import (
     choose_measures,
     numeric_labels,
 )
-from spatial_dtr.inputs.publishers.options import ReadingOptions
+from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions
 from spatial_dtr.inputs.publishers.periods import span_in
 from spatial_dtr.inputs.publishers.rows import kept_rows, with_zones_down
 from spatial_dtr.inputs.publishers.zone_matcher import NoZonesError, ZoneMatcher
@@ -96,7 +96,28 @@ def measure_tables(
         matcher.log.each(kind, "", (name for name in names if name not in used), role)
         used += rivals
     matcher.log.quote(sheets[0].attrs.get("unread_sheets", ()))
-    return [given for given, _ in chosen]
+    return [part for given, _ in chosen for part in _by_level(given, matcher)]
+
+
+def _by_level(given: MeasureTable, matcher: ZoneMatcher) -> list[MeasureTable]:
+    """The table, or its surveys by parent apart from those by zone, since names may be both."""
+    if not given.is_survey:
+        return [given]
+    table, of_parents = given.table, np.zeros(len(given.table), bool)
+    for rows in table.groupby(["year", "survey"]).indices.values():
+        aliases = matcher.aliases.first_targets
+        link = best_match(table.iloc[rows], given.places, matcher.known, aliases)
+        of_parents[rows] = link is not None and link.zone_names.of_parents
+    wanted = {
+        block.metric for x in given.measures.values() for each in x.values() for block in each
+    }
+    levels = (table[of_parents], table[~of_parents])
+    parts = [replace(given, table=part) for part in levels if part["indicator"].isin(wanted).any()]
+    return parts if len(parts) == 2 and _names_zones(parts[1], matcher) else [given]
+
+
+def _names_zones(given: MeasureTable, matcher: ZoneMatcher) -> bool:
+    return any(map(matcher.is_place, distinct_texts(given.table, "area")))
 
 
 def _measure_table(
@@ -105,8 +126,10 @@ def _measure_table(
     table = kept_rows(sheet, options.keep, matcher.log)
     survey = survey_rows(table, matcher.is_place, matcher.log)
     table = with_zones_down(table, matcher) if survey is None else survey
-    layout = find_layout(table, options.columns)
-    measures = choose_measures(table, layout, role, options.columns)
+    # A survey's rows have our own headers by now.
+    columns = {k: v for k, v in options.columns.items() if survey is None or k not in STRUCTURE}
+    layout = find_layout(table, columns)
+    measures = choose_measures(table, layout, role, columns)
     if survey is not None and "prevalence" in measures:
         measures = _survey_companions(measures["prevalence"]) | measures
     values = {b.column for labels in measures.values() for each in labels.values() for b in each}
@@ -116,8 +139,8 @@ def _measure_table(
     ]
     if survey is not None:
         others = ["area"]
-    named = find_column(table, options.columns.get("zone_id", ""))
-    places = [named] if named and "zone_id" in options.columns else others
+    named = find_column(table, columns["zone_id"]) if "zone_id" in columns else None
+    places = [named] if named else others
     if layout.units and _holds_places(table, layout.units, matcher):
         layout = replace(layout, units=None)
     others = [name for name in others if name != layout.units]
