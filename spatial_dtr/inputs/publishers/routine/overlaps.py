@@ -102,7 +102,7 @@ def without_copies(counts: pd.DataFrame, names: np.ndarray, log: Log) -> pd.Data
     )
     sums = sums.assign(first=firsts(sums["cell"].to_numpy())[sums["cell"]])
     first = sums.iloc[sums["first"]]
-    sums = sums.assign(other=first["file"].to_numpy(), theirs=first["value"].to_numpy())
+    sums = sums.assign(other=first["file"].array, theirs=first["value"].to_numpy())
     shared = (sums["file"].to_numpy() != sums["other"].to_numpy()) & (sums["value"] > 0)
     copied = np.zeros(len(sums), bool)
     pair = groups(sums, ["file", "other", "measure"])

@@ -18,8 +18,21 @@ REPORT = ["site", *PERIOD]
 
 
 def groups(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
-    """[rows] a number from 0 for each combination of `keys`, in order of first appearance."""
-    return table.groupby(list(keys), sort=False, observed=True).ngroup().to_numpy()
+    """[rows] a number from 0 for each combination of `keys`, in order of first appearance.
+
+    The keys are categories or whole numbers. This is several times faster than `groupby`.
+    """
+    combined, size = np.zeros(len(table), np.int64), 1
+    for key in keys:
+        column = table[key]
+        codes = column.cat.codes if column.dtype == "category" else column
+        codes = codes.to_numpy(np.int64)
+        codes = codes - codes.min(initial=0)
+        width = int(codes.max(initial=0)) + 1
+        if size * width > 2**62:
+            combined, size = pd.factorize(combined)[0], len(table)
+        combined, size = combined * width + codes, size * width
+    return pd.factorize(combined)[0]
 
 
 def firsts(group: np.ndarray) -> np.ndarray:
