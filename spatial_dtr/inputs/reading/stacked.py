@@ -63,11 +63,12 @@ def _names_the_first_column(upper: Cells, lower: Cells, body: Body) -> bool:
 def _splits_columns(upper: Cells, lower: Cells, body: Body) -> bool:
     """The lower row tells apart columns of numbers that the upper leaves blank or names alike."""
     unnamed = body.numeric & (_filled(lower) - _filled(upper) | set(_repeated(upper)))
-    return bool(unnamed) and unnamed <= _filled(lower) and _starts_a_group(upper, body)
+    return bool(unnamed and _group_starts(upper, body)) and unnamed <= _filled(lower)
 
 
-def _starts_a_group(upper: Cells, body: Body) -> bool:
-    return bool(_filled(upper) & body.numeric - {min(body.columns)})
+def _group_starts(upper: Cells, body: Body) -> list[int]:
+    """The columns of numbers, after the table's first column, in which `upper` has a cell."""
+    return sorted((_filled(upper) & body.numeric) - {min(body.columns)})
 
 
 def _adds_units(rows: Sequence[Cells], body: Body) -> bool:
@@ -77,23 +78,25 @@ def _adds_units(rows: Sequence[Cells], body: Body) -> bool:
 
 
 def _groups(upper: Cells, lower: Cells, body: Body) -> bool:
-    """The upper cells tell apart columns that the lower row does not, or say what years hold."""
-    groups = sorted(_filled(upper) & body.numeric - {min(body.columns)})
-    if not groups:
+    """The upper cells tell apart columns that the lower row names alike, or complete them."""
+    starts = _group_starts(upper, body)
+    is_whole = _filled(upper) >= body.numeric | {min(body.columns)} and not _repeated(upper)
+    if is_whole or not starts:
         return False
-    names = joined([upper, lower], [{}])
-    if body.numeric <= _filled(upper) and upper[min(body.columns)] and not _repeated(upper):
-        return False  # it is a whole header
-    if repeated := sorted(body.numeric.intersection(_repeated(lower))):
-        return min(repeated) >= groups[0] and len(_repeated(names)) < len(_repeated(lower))
-    if len(_filled(upper)) > len(groups):
-        return False
-    if all(is_period(upper[place]) for place in groups):
-        return not body.periods and min(body.numeric - {min(body.columns)}) == groups[0]
+    if repeated := body.numeric.intersection(_repeated(lower)):
+        left = _repeated(joined([upper, lower], [{}]))
+        return min(repeated) >= starts[0] and len(left) < len(_repeated(lower))
+    return len(_filled(upper)) == len(starts) and _pairs_with_years(upper, lower, starts, body)
+
+
+def _pairs_with_years(upper: Cells, lower: Cells, starts: list[int], body: Body) -> bool:
+    """One row has the years, and the other what was measured in them."""
+    if all(is_period(upper[place]) for place in starts):
+        return not body.periods and min(body.numeric - {min(body.columns)}) == starts[0]
     years = [place for place, cell in enumerate(lower) if is_period(cell)]
-    words = upper[groups[0]].split()
-    title = len(groups) == 1 and (len(words) >= _TITLE_WORDS or any(map(is_period, words)))
-    return years[:1] == groups[:1] and not title
+    words = upper[starts[0]].split()
+    is_title = len(starts) == 1 and (len(words) >= _TITLE_WORDS or any(map(is_period, words)))
+    return years[:1] == starts[:1] and not is_title
 
 
 def _filled(*rows: Cells) -> set[int]:
