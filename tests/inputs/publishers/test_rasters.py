@@ -175,6 +175,11 @@ def test_a_band_for_each_year(raster, name, dates):
     assert by_period(records) == {"2020": 0.5, "2021": 0.4, "2022": 0.3}
 
 
+def test_the_title_of_a_series_does_not_date_a_band(raster):
+    path = raster("pfpr_2015.tif", [0.5], descriptions=["Parasite rate, 2000-2022"])
+    assert by_period(read("prevalence", path)) == {"2015": 0.5}
+
+
 def test_bands_that_cannot_be_told_are_refused_until_one_is_named(raster):
     path = raster("pfpr_2022.tif", [0.5], [0.4], [0.3])
     with pytest.raises(InputError, match=r"has 3 bands.*--column"):
@@ -242,8 +247,9 @@ def test_densities_are_multiplied_by_true_areas(raster, crs, name, per_km2):
     assert read("population", path, shapes=[zone])["value"].item() == pytest.approx(expected, 1e-4)
 
 
-def test_a_density_without_a_unit_needs_the_flag(raster):
-    path = raster("population_density.tif", [7])
+@pytest.mark.parametrize("name", ["population_density.tif", "pop_1km2.tif"])
+def test_a_density_without_a_unit_needs_the_flag(raster, name):
+    path = raster(name, [7])
     with pytest.raises(InputError, match="--unit population=per-km2"):
         read("population", path)
     assert read("population", path, unit="number")["value"].item() == 7

@@ -1,6 +1,7 @@
 """The period of each layer, from its band's label or else its file's name."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from spatial_dtr.core.errors import InputError, some
@@ -25,7 +26,8 @@ _SHORTEST = 28
 
 def dated(layers: Sequence[Layer], role: str) -> dict[Span, Layer]:
     """The layers by their periods, in order. A single covariate or population needs no year."""
-    texts = _without_stamps([_text(layer) for layer in layers])
+    bands = Counter(layer.path for layer in layers)
+    texts = _without_stamps([_text(layer, bands[layer.path] == 1) for layer in layers])
     spans = _spans(texts, layers)
     if role == "population":  # people are counted at one time, which stands for its year
         spans = [whole_year(span.year) for span in spans]
@@ -44,10 +46,12 @@ def dated(layers: Sequence[Layer], role: str) -> dict[Span, Layer]:
     return dict(sorted(found.items()))
 
 
-def _text(layer: Layer) -> str:
+def _text(layer: Layer, alone: bool) -> str:
     """The words that date a layer, without its release. A band's year beats the file's."""
     release = rf"(?<![a-z\d])(?:{'|'.join(known()['rasters']['releases'])})(?![a-z\d])"
     label, name = (re.sub(release, " ", x, flags=re.I) for x in (layer.label, layer.path.stem))
+    if alone and len(set(YEAR.findall(label))) > 1:  # the title of a whole series
+        label = ""
     text = label if YEAR.search(label) else f"{name} {label}".strip()
     return _DATE.sub(lambda date: "-".join(filter(None, date.groups())), text)
 
