@@ -23,6 +23,7 @@ _CODES = (
     re.compile(r"(?P<code>[A-Z]{2}|[A-Z]{3}(?=.*[a-z])) ?[_:\N{EN DASH}-] ?(?P<name>.+)"),  # AR-
     re.compile(r"(?P<code>[a-z]{2}) (?P<name>[^a-z].+)"),  # tp Tshopo
 )
+_DATED = re.compile(r".+\((?:19|20)\d\d\)")  # Kolda (2005) is Kolda before it was redrawn
 _LETTERS_FIRST = re.compile(r"(?P<code>[A-Za-z]{2}) (?P<name>.+)")  # TP TSHOPO PROVINCE
 _A_NAME = re.compile(rf"(?!(?:{_KINDS})$)[^\W\d].+")
 
@@ -60,6 +61,8 @@ def spellings(labels: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """
     given = {label: repaired(label) for label in set(labels) if label}
     coded = _where_usual(given, _without_code)
+    if all(_DATED.fullmatch(given[label]) for label, (_, code) in coded.items() if code):
+        coded = {label: (name, "") for label, name in given.items()}
     kinded = _where_usual({label: name for label, (name, _) in coded.items()}, _without_kind)
     keys: dict[str, tuple[str, ...]] = {label: (loose_key(label),) for label in given}
     bare = {

@@ -25,7 +25,8 @@ _SINCE = {"post", "since", "from", "after", "depuis", "apres", ">", ">="}
 def only_regions(rows: pd.DataFrame, is_place: IsPlace, file: str, log: Log) -> pd.DataFrame:
     """The rows of regions, without their category, as in "Region : Volta"."""
     split = rows["area"].str.extract(_CATEGORY, flags=re.DOTALL).fillna("")
-    whole = (rows["category"] != "") | rows["area"].map(is_place).astype(bool)
+    is_whole, is_part = (each.map(is_place).astype(bool) for each in (rows["area"], split["area"]))
+    whole = (rows["category"] != "") | (is_whole & ~is_part & ~split["area"].str.match(r"\W"))
     category = split["category"].mask(whole, rows["category"])
     area = split["area"].mask(whole, rows["area"])
     pairs = pd.DataFrame({"category": category, "area": area, "country": rows["country"]})

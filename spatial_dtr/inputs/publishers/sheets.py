@@ -65,8 +65,7 @@ class MeasureTable:
         """The labels with numbers that gave no values."""
         used = {label for labels in self.measures.values() for label in labels}
         blocks = numeric_labels(self.table, self.layout.blocks)
-        labels = [x for x in blocks if not self.is_survey or blocks[x][0].metric]
-        return [label for label in labels if label not in used]
+        return [label for label in blocks if label not in used]
 
 
 def measure_tables(
@@ -129,6 +128,8 @@ def _measure_table(
     # A survey's rows have our own headers by now.
     columns = {k: v for k, v in options.columns.items() if survey is None or k not in STRUCTURE}
     layout = find_layout(table, columns)
+    if survey is not None:  # a sample size or an interval is no measure without its indicator
+        layout = replace(layout, blocks={x: b for x, b in layout.blocks.items() if b[0].metric})
     measures = choose_measures(table, layout, role, columns)
     if survey is not None and "prevalence" in measures:
         measures = _survey_companions(measures["prevalence"]) | measures
