@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.storage import PathLike
 from spatial_dtr.inputs.attributes import plain_attributes, without_totals
@@ -59,7 +60,7 @@ def read_zones(
 
 def is_table(path: PathLike) -> bool:
     """Whether `path` names a CSV file, a workbook or the like, and so has no shapes."""
-    return Path(path).suffix.lower() in SUFFIXES
+    return split_sheet(path)[0].suffix.lower() in SUFFIXES
 
 
 def _choose_layer(
