@@ -116,8 +116,11 @@ def whole_number(text: str) -> str:
 
 def repaired(text: str) -> str:
     """`text` with any garbled accents put right: "KpÃ©vÃ©" gives "Kpévé"."""
-    if text.isascii():
-        return text
+    return text if text.isascii() else _without_garbling(text)
+
+
+@lru_cache(maxsize=100_000)
+def _without_garbling(text: str) -> str:
     from ftfy import fix_encoding
 
     return fix_encoding(text)
@@ -134,6 +137,7 @@ def loose_key(name: str) -> str:
     return loose_words(name).replace(" ", "") or fold(name)
 
 
+@lru_cache(maxsize=100_000)
 def loose_words(name: str) -> str:
     """As `loose_key`, but with one space between words: "kasai central <5"."""
     text = unicodedata.normalize("NFKD", repaired(name)).casefold()
