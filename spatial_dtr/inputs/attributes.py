@@ -1,4 +1,4 @@
-"""The zones' columns as plain values: no nested objects, no garbled accents, no row of totals."""
+"""The zones' columns as plain values: no nested objects, garbled accents or rows of totals."""
 
 import re
 
@@ -8,12 +8,16 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.lookup import row_name, short_source, source
-from spatial_dtr.inputs.names import loose_key, loose_words, repaired
+from spatial_dtr.inputs.lookup import short_source, source
+from spatial_dtr.inputs.names import commonest_spellings, fold, loose_key, loose_words, repaired
+from spatial_dtr.inputs.spellings import KINDS
 
 _NESTED = (dict, list, tuple, set, np.ndarray, bytes)
 _TOTAL = re.compile(r"((grand|sub|sous) ?)?totale?( general| geral| national)?")
 _SUBTOTAL = re.compile(r"((sub|sous) ?)?total .+|.+ (sub ?)?total")
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|fonte|n\.?b\.?) ?:|[*#] ")
+_HEADER = re.compile(rf"(?:{KINDS})s?(?: name)?|names?|noms?")
+_TITLE_ROWS = 5
 
 
 def plain_attributes(zones: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -39,23 +43,48 @@ def plain_attributes(zones: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return zones.drop(columns=nested)
 
 
-def without_totals(zones: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """A table of zones, less its rows of totals."""
+def zone_rows(zones: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A table of zones, less its totals, its footnotes and a title above a single column."""
     cells = pd.DataFrame({name: texts(zones, name) for name in zones.columns})
-    words = cells.map(loose_words)
-    has_gap = ((cells == "") & ((cells != "").mean() > 0.5)).any(axis=1)
-    is_total = words.map(_TOTAL.fullmatch).notna()
-    is_total &= is_total.mean() <= 0.5  # not a column that says "Total" throughout
-    rows = (is_total.any(axis=1) | words.map(_SUBTOTAL.fullmatch).any(axis=1) & has_gap).to_numpy()
+    headers = np.flatnonzero(cells.iloc[:_TITLE_ROWS, 0].map(loose_words).map(_HEADER.fullmatch))
+    is_title = np.arange(len(cells)) <= (headers[0] if headers.size and cells.shape[1] == 1 else -1)
+    is_note = cells.iloc[:, 0].map(_FOOTNOTE.match).notna() & (cells.iloc[:, 1:] == "").all(axis=1)
+    rows = is_title | (is_note | _is_total(cells)).to_numpy()
     if rows.any():
         notes.append(
             phrase(
-                "{source}: rows of totals were left out: {rows}.",
+                "{source}: titles, totals and footnotes were left out: {rows}.",
                 source=short_source(zones),
-                rows=some([row_name(zones, row) for row in np.flatnonzero(rows).tolist()]),
+                rows=some(" ".join(filter(None, row)) for row in cells[rows].to_numpy()),
             )
         )
-    return zones[~rows]
+    kept = zones[~rows]
+    return kept.set_axis([cells.iloc[headers[0], 0]], axis=1) if is_title.any() else kept
+
+
+def _is_total(cells: pd.DataFrame) -> pd.Series:
+    """[rows] those that say "Total", or "Total North" and leave a cell empty."""
+    words = cells.map(loose_words)
+    is_total = words.map(_TOTAL.fullmatch).notna()
+    is_total &= is_total.mean() <= 0.5  # not a column that says "Total" throughout
+    has_gap = ((cells == "") & ((cells != "").mean() > 0.5)).any(axis=1)
+    return is_total.any(axis=1) | (words.map(_SUBTOTAL.fullmatch).notna().any(axis=1) & has_gap)
+
+
+def one_spelling_each(zones: pd.DataFrame, column: str, notes: list[str]) -> pd.DataFrame:
+    """The zones with one spelling for each parent in `column`, whatever its case and spacing."""
+    cells = texts(zones, column)
+    usual = commonest_spellings(cells)
+    if not (changed := sorted(set(cells) - set(usual.values()))):
+        return zones
+    notes.append(
+        phrase(
+            "{source}: {names} matched provinces that differ only in letter case or spacing.",
+            source=short_source(zones),
+            names=some(changed),
+        )
+    )
+    return zones.assign(**{column: [usual[fold(cell)] for cell in cells]})
 
 
 def _text_columns(zones: pd.DataFrame) -> list[str]:

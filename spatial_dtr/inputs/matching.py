@@ -1,6 +1,5 @@
 """Matching a table's cells to the zones, or to a value that the user named."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -17,7 +16,7 @@ from spatial_dtr.inputs.name_columns import (
     column_matches,
     name_columns,
 )
-from spatial_dtr.inputs.names import Names, fold, loose_key, whole_number
+from spatial_dtr.inputs.names import Names, commonest_spellings, fold, loose_key, whole_number
 from spatial_dtr.inputs.spellings import spellings
 from spatial_dtr.inputs.tables import unguarded
 
@@ -171,9 +170,7 @@ def _respelling_notes(table: pd.DataFrame, pairs: Iterable[tuple[str, str]]) -> 
 
 def distinct_ids(table: pd.DataFrame, name: str) -> pd.Index:
     """The sorted ids of a table that has many rows a zone, each in its commonest spelling."""
-    spellings = Counter(columns.ids(table, name))
-    rarest_first = sorted(spellings, key=lambda zone: (spellings[zone], zone))
-    return pd.Index(sorted({fold(zone): zone for zone in rarest_first}.values()), name="id")
+    return pd.Index(sorted(commonest_spellings(columns.ids(table, name)).values()), name="id")
 
 
 def rows_where(table: pd.DataFrame, name: str, value: object) -> np.ndarray:

@@ -7,7 +7,7 @@ matches whatever its leading zeros. A match that fits two values is refused.
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
@@ -129,6 +129,12 @@ def _without_garbling(text: str) -> str:
 def fold(name: str) -> str:
     """`name` in lower case, with single spaces: all that ids may differ in."""
     return " ".join(repaired(name).casefold().split())
+
+
+def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
+    """The commonest of the `names` that share each `fold`, under that."""
+    counts = Counter(names)
+    return {fold(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
 
 
 @lru_cache(maxsize=500_000)

@@ -8,13 +8,13 @@ from typing import Self
 from spatial_dtr.inputs.names import loose_key, loose_words, repaired
 
 # Not "city", "municipal" or "rural": those tell a town from the district of the same name.
-_KINDS = (
+KINDS = (
     "provinces?|provincia|region|regiao|district(?: sanitaire)?|distrito|zone(?: de sante)?|"
     "(?:health|sanitary) (?:zone|district)|county|state|departe?ment|prefecture|commune|cercle|"
     "woreda|local government area|lga|dps|dho|ds|zs"
 )
-_KIND_LAST = re.compile(rf"(?P<name>.+?) (?P<kind>{_KINDS})(?: (?P=kind))?")
-_KIND_FIRST = re.compile(rf"(?P<kind>{_KINDS}) (?:(?:d[eu]|des?|d|d[ao]|of) )?(?P<name>.+)")
+_KIND_LAST = re.compile(rf"(?P<name>.+?) (?P<kind>{KINDS})(?: (?P=kind))?")
+_KIND_FIRST = re.compile(rf"(?P<kind>{KINDS}) (?:(?:d[eu]|des?|d|d[ao]|of) )?(?P<name>.+)")
 _NUMBERED = r"(?:[A-Z]{1,4}-?)?\d+(?:[.-]\d+)*(?:[A-Z]{1,3}\d+)?"
 _GAP = r"[\s._:)\N{EN DASH}-]+"
 _CODES = (
@@ -25,7 +25,7 @@ _CODES = (
 )
 _DATED = re.compile(r".+\((?:19|20)\d\d\)")  # Kolda (2005) is Kolda before it was redrawn
 _LETTERS_FIRST = re.compile(r"(?P<code>[A-Za-z]{2}) (?P<name>.+)")  # TP TSHOPO PROVINCE
-_A_NAME = re.compile(rf"(?!(?:{_KINDS})$)[^\W\d].+")
+_A_NAME = re.compile(rf"(?!(?:{KINDS})$)[^\W\d].+")
 
 Split = tuple[str, str]  # a name, and what was taken off it
 

@@ -13,7 +13,7 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.storage import PathLike
-from spatial_dtr.inputs.attributes import plain_attributes, without_totals
+from spatial_dtr.inputs.attributes import one_spelling_each, plain_attributes, zone_rows
 from spatial_dtr.inputs.columns import counts, texts
 from spatial_dtr.inputs.lookup import find_column, labelled, short_source, source
 from spatial_dtr.inputs.names import loose_key
@@ -113,8 +113,10 @@ def tidy_zones(
     notes = list(zones.attrs.pop("notes", ()))
     zones = plain_attributes(zones, notes)
     if not has_shapes(zones):
-        zones = without_totals(zones, notes)
+        zones = zone_rows(zones, notes)
     keys = choose_keys(zones, tables, id_column, columns)
+    if keys.parent:
+        zones = one_spelling_each(zones, keys.parent, notes)
     tidy = _with_population(_keyed(zones, keys), columns.get("population", "population"))
     if has_shapes(tidy):
         from spatial_dtr.inputs.shapes import tidy_shapes

@@ -87,6 +87,7 @@ def test_zones_that_nothing_tells_apart_are_refused_by_their_own_column():
     "text",
     [
         "District\nArvo\nBelun\nCotari\nDumo\n",
+        "Our zones\n\nDistrict\nArvo\nBelun\nCotari\nDumo\nTotal\nSource: the census\n",
         "Province;Area;Population\nN;Arvo;1\nN;Belun;2\nTotal N;;3\nS;Cotari;3\nS;Dumo;4\n;Total;",
     ],
 )
@@ -101,6 +102,12 @@ def test_a_table_of_names_goes_from_prepare_to_a_panel(tmp_path, text):
     pairs = pd.DataFrame({"zone_a": ["Dumo"], "zone_b": ["Belun"]})
     joined = build_panel(study["panel"], zones=study["zones"], neighbours=pairs)
     assert joined.graph.pairs.tolist() == [[1, 3]]
+
+
+def test_a_province_typed_in_two_ways_is_one():
+    zones = strip(name=UNIQUE, province=["North", "NORTH", "North", "South"])
+    panel = build_panel(history(name=UNIQUE), zones=zones)
+    assert panel.attributes["province"].tolist() == ["North", "North", "North", "South"]
 
 
 def test_a_list_of_names_without_a_header_is_refused():
