@@ -37,7 +37,7 @@ def locate(
     ids = Names(zones.index, "zone", fold)
     found = [ids.matches(cell) or ids.matches(unguarded(cell)) for cell in cells]
     if all(len(each) == 1 for each in found):
-        notes += _respelling_notes(table, zip(cells, (each[0] for each in found), strict=True))
+        notes += respelling_notes(table, cells, zones.index)
         return zones.index.get_indexer([each[0] for each in found])[codes]
     own = [each for each in name_columns(zones) if not each.of_parents]
     links = column_matches(table, [name], own)
@@ -145,19 +145,21 @@ def _positions(
     return np.array([found[place] for place in zip(names, parents, strict=True)])
 
 
-def _respelling_notes(table: pd.DataFrame, pairs: Iterable[tuple[str, str]]) -> list[str]:
-    """Notes on the cells, each paired with its id, that are not written as the id is."""
-    changed = sorted((cell, zone) for cell, zone in pairs if zone not in (cell, unguarded(cell)))
+def respelling_notes(table: pd.DataFrame, cells: Iterable[str], ids: Iterable[str]) -> list[str]:
+    """Notes on the table's `cells` that match one of the `ids` but are not written as it is."""
+    known = Names(ids, "zone", fold)
+    found = {cell: known.matches(cell) for cell in sorted(set(cells))}
+    changed = {cell: each[0] for cell, each in found.items() if each and each != [cell]}
     name, notes = short_source(table), []
-    if cells := [cell for cell, _ in changed if not whole_number(cell)]:
+    if names := [cell for cell in changed if not whole_number(cell)]:
         notes.append(
             phrase(
                 "{source}: {names} matched zones that differ only in letter case or spacing.",
                 source=name,
-                names=some(cells),
+                names=some(names),
             )
         )
-    if numbers := [f"{cell} = {zone}" for cell, zone in changed if whole_number(cell)]:
+    if numbers := [f"{cell} = {zone}" for cell, zone in changed.items() if whole_number(cell)]:
         notes.append(
             phrase(
                 "{source}: ids were matched without their leading zeros or decimals: {names}.",

@@ -162,10 +162,13 @@ def column_matches(
             for zone_names in known
             if (score := _score(column, keys, zone_names))
         ]
-    return sorted(
-        links,
-        key=lambda link: (-link.score, link.zone_names.of_parents, known.index(link.zone_names)),
-    )
+    return sorted(links, key=lambda link: (-link.score, *_rank(link.zone_names, known)))
+
+
+def _rank(zone_names: NameColumn, known: Sequence[NameColumn]) -> tuple[bool, bool, int]:
+    """Of equals, zones come before parents, and names before ids such as COD-ituri."""
+    is_coded = zone_names.column == "id" and len(zone_names.zones) > len(zone_names.labels)
+    return zone_names.of_parents, is_coded, known.index(zone_names)
 
 
 def _possible_names(column: pd.Series, labels: set[str], numbers: set[str]) -> list[str]:

@@ -148,6 +148,11 @@ def test_zones_that_differ_are_never_merged(cells, names):
         located(cells, id=CODES[:2], name=names)
 
 
+def test_names_come_before_ids_that_hold_them():
+    known = name_columns.name_columns(strip(id=[f"COD-{x}" for x in UNIQUE], name=UNIQUE))
+    assert name_columns.best_match(history(x=UNIQUE), ["x"], known).zone_names.column == "name"
+
+
 def test_garbled_accents_match():
     garbled = [name.encode().decode("cp1252") for name in ("Kpévé", "SÉGOU")]
     assert located(garbled, id=CODES[:2], name=["Kpeve", "Ségou"]) == CODES[:2]
@@ -159,6 +164,14 @@ def test_leading_zeros_are_ignored_only_where_that_is_unique():
         located(["7"], id=["07", "007"])
     with pytest.raises(InputError, match="unknown zone"):
         located(["1.000"], id=["1", "2"])
+
+
+def test_ids_that_lost_their_zeros_are_noted_for_the_panel_and_the_surveys():
+    surveys = pd.DataFrame({"area": [2], "year": 2021, "prevalence": 0.2})
+    table = history(zone_id=[1, 2, 3, 4]).drop(columns="prevalence")
+    notes = build_panel(table, zones=strip(id=CODES), surveys=surveys).notes
+    noted = [note.split(":")[0] for note in notes if "'2 = 02'" in note]
+    assert noted == ["the panel", "the surveys table"]
 
 
 def test_a_name_that_could_be_two_zones_is_refused():

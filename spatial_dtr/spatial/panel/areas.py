@@ -100,6 +100,11 @@ class Areas:
             return frozenset(range(len(self._ids)))
         return frozenset().union(*(self._require(part, levels) for part in _listed(cell, levels)))
 
+    @property
+    def known(self) -> list[str]:
+        """The zones' ids and their provinces."""
+        return [*self._ids, *(name for each in self._provinces.values() for name in each)]
+
     def _levels_of(self, area_type: str) -> list[_Level]:
         if _IDS.matches(area_type):
             return [_Level({"zone": self._ids}), *self._levels[1:]]

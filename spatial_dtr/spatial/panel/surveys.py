@@ -10,6 +10,8 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs import columns as convert
 from spatial_dtr.inputs.lookup import find_column, row_name, short_source, source, where
+from spatial_dtr.inputs.matching import respelling_notes
+from spatial_dtr.inputs.names import whole_number
 from spatial_dtr.spatial.panel.areas import Areas
 from spatial_dtr.spatial.panel.prevalence import Observations, read_prevalence
 from spatial_dtr.spatial.panel.rows import MAX_YEAR_GAP, PanelRows
@@ -67,6 +69,7 @@ def read_surveys(
     notes.extend(table.attrs.get("notes", ()))
     rows = with_units(_place(table, names, notes))
     zones = _zones(rows, areas)
+    notes += respelling_notes(table, filter(whole_number, rows.ids), areas.known)
     effect = DEFAULT_DESIGN_EFFECT if design_effect is None else design_effect
     only_nets = rows.offers("coverage") and len(table.columns) == 3
     observed = read_prevalence(rows, notes, effect, ages, required=not only_nets)

@@ -9,7 +9,10 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.lookup import refuse, short_source, source
+from spatial_dtr.inputs.matching import respelling_notes
+from spatial_dtr.inputs.name_columns import NameColumn
 from spatial_dtr.inputs.names import Names, loose_key, whole_number
+from spatial_dtr.inputs.spellings import spellings
 from spatial_dtr.spatial.planning.places import Places
 from spatial_dtr.spatial.planning.scenarios.own_headers import Headers, key_for
 
@@ -45,6 +48,7 @@ class RowZones:
             also = f" Also unknown: {some(cells[unknown][1:])}." * (int(unknown.sum()) > 1)
             problem = f", which is not one of the study's zones.{hint}{also} Correct the name."
             refuse(table, self.column, unknown, problem)
+        notes += respelling_notes(table, filter(whole_number, cells[used]), panel.ids)
         zones, provinces, inherited = np.full(len(table), -1), self._carried_down(headers), []
         for row in np.flatnonzero(used).tolist():
             found = self.candidates[row]
@@ -87,8 +91,13 @@ def province_called(name: str, places: Places) -> str:
 
 
 def _candidates(cells: np.ndarray, places: Places) -> list[list[int]]:
-    found = {cell: places.zones_called(cell) if cell else [] for cell in set(cells)}
-    return [found[cell] for cell in cells]
+    """The zones that each cell may mean, as written or else without codes and kinds of unit."""
+    names = NameColumn("name", np.array(places.panel.names, object), of_parents=False)
+    found = {
+        cell: places.zones_called(cell) or names.find(keys)
+        for cell, keys in spellings(cells).items()
+    }
+    return [found.get(cell, []) for cell in cells]
 
 
 def _zone_column(headers: Headers, places: Places) -> str:

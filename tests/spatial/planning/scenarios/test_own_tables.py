@@ -156,3 +156,11 @@ def test_benins_plan_is_read_as_it_was_saved(shared_data, places_of, spelling):
     unmarked = table.drop(columns=table.filter(like="Moustiquaire ").columns)
     with pytest.raises(InputError, match="from 'ITNtype2020', 'ITNtype2023'"):
         read_own_table(unmarked, places, TYPES, {}, [])
+
+
+def test_zones_match_without_their_leading_zeros_or_with_codes(read):
+    result, notes = read("zone_id,nets\n2,20\n1,10\n3,30\n4,40\n", ids=["01", "02", "03", "04"])
+    assert dict(zip(result["zone"], result["nets"], strict=True)) == {0: 10, 1: 20, 2: 30, 3: 40}
+    assert "without their leading zeros or decimals: '1 = 01'" in notes
+    rows = "Nord,01 Kérou,10\nNord,02 Bassa,20\nSud,03 Bassa,30\nSud,04 Zè,40\n"
+    assert read(f"province,commune,nets\n{rows}")[0]["zone"] == [0, 1, 2, 3]
