@@ -55,7 +55,7 @@ def test_every_command_reads_the_same_zones(tmp_path, zones, table, ids):
     )
     panel = build_panel(table, zones=zones)
     assert (panel.ids.tolist(), panel.prevalence[:, -1].tolist()) == (ids, PREVALENCE)
-    later, _ = PolicyContext.of(panel, None, {}, 2022, None).read(table)
+    later, _ = PolicyContext.of(panel, None, {}, 2022, None, {}).read(table)
     assert later.prevalence[:, -1].tolist() == PREVALENCE
     notes = draw_map(table[table["prevalence"] != 0.4], zones, "prevalence", tmp_path / "a.html")
     assert notes[-1].endswith(f"1 of 4 zones: {ids[-1]!r}.")
