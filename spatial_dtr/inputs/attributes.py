@@ -8,13 +8,12 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.columns import texts
+from spatial_dtr.inputs.labels import is_header, is_total
 from spatial_dtr.inputs.lookup import short_source, source
 from spatial_dtr.inputs.names import commonest_spellings, fold, loose_key, loose_words, repaired
 from spatial_dtr.inputs.spellings import KINDS
 
 _NESTED = (dict, list, tuple, set, np.ndarray, bytes)
-_TOTAL = re.compile(r"((grand|sub|sous) ?)?totale?( general| geral| national)?")
-_SUBTOTAL = re.compile(r"((sub|sous) ?)?total .+|.+ (sub ?)?total")
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?|fonte|n\.?b\.?) ?:|[*#] ")
 _HEADER = re.compile(rf"(?:{KINDS})s?(?: name)?|names?|noms?")
 _TITLE_ROWS = 5
@@ -63,12 +62,13 @@ def zone_rows(zones: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 def _is_total(cells: pd.DataFrame) -> pd.Series:
-    """[rows] those that say "Total", or "Total North" and leave a cell empty."""
-    words = cells.map(loose_words)
-    is_total = words.map(_TOTAL.fullmatch).notna()
-    is_total &= is_total.mean() <= 0.5  # not a column that says "Total" throughout
-    has_gap = ((cells == "") & ((cells != "").mean() > 0.5)).any(axis=1)
-    return is_total.any(axis=1) | (words.map(_SUBTOTAL.fullmatch).notna().any(axis=1) & has_gap)
+    """[rows] those that say "Total", or a word such as "National" and leave a cell empty."""
+    is_sum = cells.map(lambda cell: is_total(cell) and "total" in cell.casefold())
+    is_whole = cells.map(lambda cell: is_header(cell, "total"))
+    has_gap = ((cells == "") & ((cells != "").mean() > 0.5)).any(axis=1) | (cells.shape[1] == 1)
+    # A column of ages or sexes may say "Total" throughout.
+    is_sum, is_whole = (each.loc[:, each.mean() <= 0.5].any(axis=1) for each in (is_sum, is_whole))
+    return is_sum | (is_whole & has_gap)
 
 
 def one_spelling_each(zones: pd.DataFrame, column: str, notes: list[str]) -> pd.DataFrame:

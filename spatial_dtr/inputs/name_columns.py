@@ -49,11 +49,6 @@ class NameColumn:
         """Whether the labels are short numbers, which may be only row numbers."""
         return all(each.isdecimal() and len(each) <= _SHORT_CODE for each in self.zones)
 
-    @cached_property
-    def is_decorated(self) -> bool:
-        """Whether the labels carry a kind of unit, as in "Tshopo Province"."""
-        return any(isinstance(keys[-1], BareKey) and keys[-1].kind for keys in self._keys.values())
-
     def find(self, keys: Iterable[str]) -> list[int]:
         """The positions of the zones under the first of `keys` that any zone has."""
         return next(filter(None, map(self._under, keys)), [])

@@ -104,6 +104,12 @@ def test_a_table_of_names_goes_from_prepare_to_a_panel(tmp_path, text):
     assert joined.graph.pairs.tolist() == [[1, 3]]
 
 
+def test_a_national_row_is_a_total_but_a_national_capital_is_a_zone():
+    names = ["Arvo", "Belun", "Cotari", "National Capital", "National"]
+    zones, _ = tidy_zones(pd.DataFrame({"name": names, "province": [*"NNS", "", ""]}))
+    assert zones.index.tolist() == names[:4]
+
+
 def test_a_province_typed_in_two_ways_is_one():
     zones = strip(name=UNIQUE, province=["North", "NORTH", "North", "South"])
     panel = build_panel(history(name=UNIQUE), zones=zones)
