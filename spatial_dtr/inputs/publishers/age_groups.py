@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from spatial_dtr.inputs.names import loose_words
@@ -12,6 +12,7 @@ _OVER = r"(?:>=?|o|over|above|plus de|mais de) ?"
 _OPEN = r" ?(?:\+|plus|and over|and above|et plus)"
 _UNITS = r"(?<![a-z])(?:y|yrs?|years?|ans?|anos|old|(?P<months>m|months?|mois|meses))(?![a-z])"
 _OLD_AGE = 60
+_LONGEST_LABEL = 100
 
 
 def age_range(text: str) -> tuple[float, float] | None:
@@ -26,6 +27,13 @@ def age_range(text: str) -> tuple[float, float] | None:
     if found := re.fullmatch(rf"{_OVER}(\d+)|(\d+) *{_OPEN}", text):
         return int(found[1] or found[2]) * scale, math.inf
     return None
+
+
+def with_ages(label: str) -> Iterator[tuple[str, str]]:
+    """Each way in which `label` is some words and then an age group, as "Tested" and "<5"."""
+    for gap in re.finditer(r"[ _,(]+", label[:_LONGEST_LABEL]):
+        if age_range(ages := label[gap.end() :]):
+            yield label[: gap.start()], ages
 
 
 def are_disjoint(groups: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import product
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs.labels import description_of, is_header, kind_of, meaning_of, words
 from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.publishers.age_groups import are_disjoint, cover_all_ages, with_ages
 from spatial_dtr.inputs.publishers.layouts import Layout, ValueBlock, distinct_texts, sample_of
 from spatial_dtr.inputs.publishers.options import STRUCTURE, UndecidedError, flag
 from spatial_dtr.inputs.units import split_unit
@@ -38,6 +40,8 @@ def choose_measures(
     named = _named(table, layout, columns)
     taken = {block for labels in named.values() for each in labels.values() for block in each}
     free = {label: each for label, each in layout.blocks.items() if taken.isdisjoint(each)}
+    if role == "cases":
+        named = _by_age(free) | named
     wanted = (role, "tested", "positive", "cases", *ROUTINE, *_COMPANIONS.get(role, ()))
     found = {name: named.get(name) or _known(name, free) for name in wanted}
     if role == "prevalence":
@@ -79,10 +83,30 @@ def _known(measure: str, blocks: Labels) -> Labels:
     """The labels known to mean `measure`, in a unit that it can have. Its own name beats others."""
     bare = {label: split_unit(label)[0] for label in blocks if _unit_fits(label, measure)}
     own = [label for label, text in bare.items() if loose_key(text) == loose_key(measure)]
-    known = [
-        label for label, text in bare.items() if (m := meaning_of(text)) and m.measure == measure
-    ]
+    if measure.startswith("report"):  # DHIS2 puts the data set's name first
+        bare = {label: text.rpartition(" - ")[2] for label, text in bare.items()}
+    known = [label for label, text in bare.items() if _means(text, measure)]
     return {label: blocks[label] for label in own or known}
+
+
+def _means(label: str, measure: str) -> bool:
+    return (meaning := meaning_of(label)) is not None and meaning.measure == measure
+
+
+def _by_age(blocks: Labels) -> dict[str, Labels]:
+    """Counts with no label for all ages, but one known label for age groups that make them up."""
+    found = {}
+    for kinds in ("cases", "positive"), ("tested",), ("presumed",), ("suspected",):
+        items: dict[tuple[str, str], dict[str, str]] = {}
+        for label, kind in product(blocks, kinds):
+            for item, ages in with_ages(label):
+                if _means(item, kind):
+                    items.setdefault((kind, loose_key(item)), {})[label] = ages
+        if len(items) == 1 and not any(_known(kind, blocks) for kind in kinds):
+            [((kind, _), groups)] = items.items()
+            if are_disjoint([*groups.values()]) and cover_all_ages([*groups.values()]):
+                found[kind] = {label: blocks[label] for label in groups}
+    return found
 
 
 def _unit_fits(label: str, measure: str) -> bool:
@@ -176,7 +200,9 @@ def _absent(table: pd.DataFrame, layout: Layout, role: str, free: Labels) -> Mea
     if role == "prevalence":
         text += " Name counts with --column tested=NAME --column positive=NAME."
     if role == "cases":
-        text += " Name the numbers tested with --column tests=NAME."
+        text += (
+            ' Name the numbers tested with --column tests=NAME. Join groups that add up, as "A+B".'
+        )
     return MeasureAbsentError(text, "columns", role, choices)
 
 

@@ -176,6 +176,7 @@ def test_parts_add_up_but_not_with_their_totals():
     for given in (), totals[:1], totals[1:], totals:
         assert column("cases", *parts, *given) == yearly(values)
     assert column("cases", parts[0], series(values[0], part="Twin")) == yearly(2 * values[0])
+    assert column("cases", *(series([n] * 12, part=str(n)) for n in (20, 30, 50))) == [1200]
 
 
 def test_periods_within_longer_ones_are_counted_once():

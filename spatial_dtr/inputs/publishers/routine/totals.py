@@ -4,6 +4,7 @@ A total keeps only what it holds beyond its members, so that nothing is counted 
 """
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -22,10 +23,13 @@ def without_part_totals(counts: pd.DataFrame, log: Log) -> pd.DataFrame:
     """Take its members out of any part, such as "all ages", that is the sum of other parts."""
     values = counts["value"].to_numpy(copy=True)
     for block in blocks_of(counts, "measure", "part", "site"):
-        found = find_totals(block.matrix())
-        twins = [row for total in found if total.is_twin for row in (*total.rows, *total.members)]
-        log.each("equal_parts", "", counts["part"].iloc[[block.position_of(row) for row in twins]])
-        totals = [total for total in found if not total.is_twin]
+        matrix = block.matrix()
+        found = find_totals(matrix)
+        # Groups in fixed proportions, or a lone period, are no evidence against the labels.
+        shown = [np.linalg.matrix_rank(np.nan_to_num(matrix[t.members])) > 1 for t in found]
+        totals = list(compress(found, shown))
+        alike = [t.rows[0] for t, is_shown in zip(found, shown, strict=True) if not is_shown]
+        log.each("equal_parts", "", counts["part"].iloc[[block.position_of(row) for row in alike]])
         rows = counts.iloc[[block.position_of(row) for total in totals for row in total.rows]]
         if doubtful := [total for total in totals if total.match < Match.LIKELY]:
             row = counts.iloc[block.position_of(doubtful[0].rows[0])]
