@@ -44,7 +44,9 @@ def export(rows: int, seed: int = 0) -> pd.DataFrame:
             "attributeoptioncombo": "default",
             "value": table["value"],
             "storedby": "admin",
-            "lastupdated": (np.datetime64("2024-01-01T00:00:00") + np.arange(len(table)) // 4).astype(str),
+            "lastupdated": (
+                np.datetime64("2024-01-01T00:00:00") + np.arange(len(table)) // 4
+            ).astype(str),
             "comment": "",
             "deleted": "false",
         }

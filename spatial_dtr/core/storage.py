@@ -125,6 +125,14 @@ def require_room(
     return earlier
 
 
+def results_in(folder: Path) -> list[Path]:
+    """The files that one of our commands wrote into `folder`, by its summary."""
+    try:
+        return [folder / name for name in read_json(folder / SUMMARY).get("files", ())]
+    except (OSError, InputError):  # there is no summary, or it is not ours
+        return []
+
+
 def _earlier_results(folder: PathLike, command: str) -> list[str]:
     """The files that a new result would replace. Refuses a folder that holds another kind."""
     folder = Path(folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.staging import require_movable, try_writing
-from spatial_dtr.core.storage import SUMMARY, PathLike, first_within, read_json, require_room
+from spatial_dtr.core.storage import PathLike, first_within, require_room, results_in
 from spatial_dtr.report.scenarios.folder_names import LONGEST
 
 _PLAN_POLICIES = (
@@ -42,16 +42,9 @@ def check_folder(out: Path, command: str, inputs: Iterable[PathLike] = ()) -> No
 
 def check_file(out: Path, inputs: Iterable[PathLike]) -> None:
     """Refuse to replace one of the `inputs`, a file of a result folder, or a file in use."""
-    if first_within([*inputs, *_results_in(out.parent)], [out]):
+    if first_within([*inputs, *results_in(out.parent)], [out]):
         raise InputError(
             f"--out is {out}, which is an input or an earlier result. Name a new file."
         )
     if out.is_file():
         require_movable([out])
-
-
-def _results_in(folder: Path) -> list[Path]:
-    try:
-        return [folder / name for name in read_json(folder / SUMMARY).get("files", ())]
-    except (OSError, InputError):  # there is no summary, or it is not ours
-        return []

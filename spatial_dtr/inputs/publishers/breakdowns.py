@@ -114,7 +114,7 @@ def _places_within(
 def _is_text(table: pd.DataFrame, column: str) -> bool:
     values = pd.Series(pd.unique(texts(table.head(1000), column)), dtype=object)
     is_number = values.str.fullmatch(r"[-+\d.,% ]*|NA|nan")
-    return not is_header(column, "bookkeeping") and not is_number.all()
+    return not is_number.all()
 
 
 def _undecided(table: pd.DataFrame, column: str) -> UndecidedError:

@@ -159,12 +159,16 @@ def _records(
         log.each("unused", file, (label for label in given.unused if (file, label) not in read))
     log.each("aliases", "", matcher.aliases.pairs(used=True))
     log.each("unused_aliases", "", matcher.aliases.pairs(used=False))
-    settings = {"units": options.units, "columns": unanswered, "log": log, "progress": progress}
-    if rasters:
-        for role, part in raster_records(
-            rasters, matcher.zones, weights=weights, **settings
-        ).items():
-            parts[role].append(part)
+    for role, part in raster_records(
+        rasters,
+        matcher.zones,
+        weights=weights,
+        units=options.units,
+        columns=unanswered,
+        log=log,
+        progress=progress,
+    ).items():
+        parts[role].append(part)
     return {role: joined(each) for role, each in parts.items()}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError
+from spatial_dtr.inputs.labels import headers
 from spatial_dtr.inputs.lookup import find_column, short_source
 from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.publishers.dhs import survey_rows
@@ -72,7 +73,8 @@ def measure_tables(
     sheets: list[pd.DataFrame], role: str, options: ReadingOptions, matcher: ZoneMatcher
 ) -> list[MeasureTable]:
     """The sheet that has `role` and fits the zones best, and its like for other years or zones."""
-    found, errors = [], []
+    found = []
+    errors: list[InputError] = []
     for sheet in sheets:
         try:
             given = _measure_table(sheet, role, options, replace(matcher, log=Log()))
@@ -81,7 +83,8 @@ def measure_tables(
             errors.append(error)
     if not found:
         raise _most_telling(errors)
-    found.sort(key=lambda each: _misfit(*each))
+    if len(found) > 1:
+        found.sort(key=lambda each: _misfit(*each))
     chosen = [found[0]]
     for each in found[1:]:
         if all(_complements(*each, *other) for other in chosen):
@@ -134,7 +137,7 @@ def _measure_table(
     if survey is not None and "prevalence" in measures:
         measures = _survey_companions(measures["prevalence"]) | measures
     values = {b.column for labels in measures.values() for each in labels.values() for b in each}
-    taken = {layout.year, *layout.periods, layout.metric, *values}
+    taken = {layout.year, *layout.periods, layout.metric, *values, *headers(table, "bookkeeping")}
     others = [
         name for name in table.columns if name not in taken and not _has_decimals(table, name)
     ]

@@ -9,7 +9,7 @@ from spatial_dtr.core.choices import require_choice
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import Language
 from spatial_dtr.core.schema import require_keys, validated
-from spatial_dtr.core.storage import PathLike, first_within
+from spatial_dtr.core.storage import PathLike, first_within, results_in
 from spatial_dtr.inputs.neighbours import read_neighbours
 from spatial_dtr.inputs.tables import read_table
 from spatial_dtr.inputs.toml_files import read_toml
@@ -78,7 +78,17 @@ def study_inputs(path: PathLike | None, out: Path, /, **changes: Any) -> list[Pa
 
 
 def _keys(path: PathLike | None, changes: Mapping[str, Any]) -> dict[str, Any]:
-    return overridden({} if path is None else _checked(Path(path)), changes)
+    keys = overridden({} if path is None else _checked(Path(path)), changes)
+    return _prepared_surveys(keys.get("panel")) | keys
+
+
+def _prepared_surveys(panel: object) -> dict[str, Path]:
+    """The surveys that `prepare` wrote with this panel, which would be lost if left unnamed."""
+    if not isinstance(panel, str | Path):
+        return {}
+    written = results_in(Path(panel).parent)
+    surveys = Path(panel).with_name("surveys.csv")
+    return {"surveys": surveys} if {Path(panel), surveys} <= {*written} and surveys.exists() else {}
 
 
 def _opened(value: Any, reader: Any) -> Any:

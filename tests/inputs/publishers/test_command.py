@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spatial_dtr import read_table, read_zones
+from spatial_dtr import read_study, read_table, read_zones
 from spatial_dtr.spatial.panel import build_panel
 
 
@@ -103,3 +103,12 @@ def test_the_modelled_flag_reaches_the_plan(run, command, tidy, tmp_path):
     assert planned(tmp_path / "out").modelled is None
     assert run(*command, "--modelled")[0] == 0
     assert planned(tmp_path / "out").modelled.tolist() == [[True, False, True]] * 4
+
+
+def test_a_plan_finds_the_surveys_that_were_prepared_with_its_panel(run, command, tmp_path):
+    (tmp_path / "pr.csv").write_text("region,year,prevalence\nOuest,2022,0.3\nNord,2022,0.4\n")
+    assert run(*command, "--prevalence", tmp_path / "pr.csv")[0] == 0
+    out = tmp_path / "out"
+    assert read_study(None, panel=out / "panel.csv")["surveys"]["area"][2] == "Ouest"
+    (out / "mine.csv").write_bytes((out / "panel.csv").read_bytes())
+    assert "surveys" not in read_study(None, panel=out / "mine.csv")
