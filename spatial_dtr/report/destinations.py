@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.staging import require_movable, try_writing
-from spatial_dtr.core.storage import PathLike, first_within, require_room, results_in
+from spatial_dtr.core.storage import SUMMARY, PathLike, first_within, require_room, results_in
 from spatial_dtr.report.scenarios.folder_names import LONGEST
 
 _PLAN_POLICIES = (
