@@ -139,7 +139,8 @@ def prepare(
         path = prepare_page.write_suggestions(error.aliases, out)
         raise InputError(
             f"{error.problem} Suggestions are in {path}. Check that each `to` is the right zone's "
-            f'name or id, or write (leave out); then run again with --aliases "{path}".'
+            "name or id, or write (leave out). Give a region of several zones a row for each. "
+            f'Then run again with --aliases "{path}".'
         ) from error
     spatial_dtr.write_prepared(result, out)
     print(prepare_page.brief(result, out))

@@ -38,13 +38,13 @@ class Aliases:
             the name's loose key.
         written: Each name as the user wrote it, by the same key.
         used: The keys that some table's row has needed.
-        unmatched: For each name that fits no one zone, a suggestion and the row that has it.
+        unmatched: For each name that fits no one zone, suggested zones and the row that has it.
     """
 
     targets: dict[str, list[str]] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
-    unmatched: dict[str, tuple[str, str]] = field(default_factory=dict)
+    unmatched: dict[str, tuple[list[str], str]] = field(default_factory=dict)
 
     @property
     def first_targets(self) -> dict[str, str]:
@@ -68,10 +68,10 @@ class Aliases:
         if not self.unmatched:
             return
         queried = set(map(loose_key, self.unmatched))
-        rows = [(name, *query) for name, query in self.unmatched.items()]
-        name, suggestion, place = rows[0]
-        guess = f" Is it {suggestion!r}?" if suggestion else ""
-        also = f" Also unmatched: {some(list(self.unmatched)[1:])}." if len(rows) > 1 else ""
+        rows = [(name, to, at) for name, (zones, at) in self.unmatched.items() for to in zones or [""]]
+        name, (suggested, place) = next(iter(self.unmatched.items()))
+        guess = f" Is it {' with '.join(map(repr, suggested))}?" if suggested else ""
+        also = f" Also unmatched: {some(list(self.unmatched)[1:])}." if len(queried) > 1 else ""
         if sum(not to for _, to, _ in rows) > max(2, len(rows) / 2):
             also += " If these are provinces, give their boundaries with --parents."
         settled = {key: targets for key, targets in self.targets.items() if key not in queried}

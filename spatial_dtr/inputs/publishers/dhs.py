@@ -13,7 +13,7 @@ from spatial_dtr.inputs.lookup import refuse, row_name, short_source, source
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.numerals import MISSING
 from spatial_dtr.inputs.publishers.dhs_layout import Layout, export_layout
-from spatial_dtr.inputs.publishers.dhs_regions import each_child_once, only_regions
+from spatial_dtr.inputs.publishers.dhs_regions import each_child_once, only_regions, present_names
 from spatial_dtr.inputs.publishers.findings import Log
 
 COLUMNS = ["area", "year", "survey", "indicator", "value", "units", "low", "high", "sample size"]
@@ -36,7 +36,8 @@ def survey_rows(
 
     The result has the text columns `COLUMNS`, and `country` if the table has one. It keeps the
     table's attrs and index labels, which may repeat. `is_place` says whether a name is one of the
-    user's zones or provinces. Whatever is left out is recorded in `log`.
+    user's zones or provinces. Whatever is left out is recorded in `log`. The result's
+    `attrs["present_names"]` suggests aliases for groups and for regions that were redrawn.
     """
     is_place = cache(is_place)
     layout = export_layout(table, is_place)
@@ -47,6 +48,7 @@ def survey_rows(
     rows = _without_footers(layout.long(table), table, layout, log)
     rows = only_regions(rows, is_place, file, log)
     rows = _with_sample_sizes(_preferred(rows, file, log), file, log)
+    present = present_names(rows)
     rows = each_child_once(_read_values(rows, file, log), is_place, file, log)
     if rows.empty:
         raise InputError(
@@ -57,7 +59,7 @@ def survey_rows(
     log.each("survey_spans", file, rows["survey"][rows["survey"].str.match(r"\d{4}-")])
     result = rows[[*COLUMNS, *(["country"] if "country" in layout.beside else [])]].astype(str)
     result.index = table.index[rows["position"].to_numpy()]
-    result.attrs = dict(table.attrs)
+    result.attrs = {**table.attrs, "present_names": present}
     return result
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 
 import pandas as pd
 
@@ -113,6 +114,29 @@ def each_child_once(rows: pd.DataFrame, is_place: IsPlace, file: str, log: Log) 
     rows = rows[used].assign(area=[names[row] for row in rows.index[used]])
     log.each("survey_redrawn", file, given[used][given[used] != rows["area"]])
     return rows
+
+
+def present_names(rows: pd.DataFrame) -> dict[str, list[str]]:
+    """For groups and redrawn regions, the present regions that the export shows them to be.
+
+    These are suggestions for aliases. A former region whose parts are nowhere listed has none.
+    """
+    found: dict[str, list[str]] = {}
+
+    def visit(region: _Region, group: _Region | None) -> list[str]:
+        parts = [visit(part, region) for part in region.parts]
+        if not parts and not _DATED.fullmatch(region.name):
+            return [region.name]
+        own = parts or [list(filter(None, [_latest_name(region, group)]))]
+        names = list(chain(*own)) if all(own) else []
+        found[region.name] = max(found.get(region.name, []), names, key=len)
+        return names
+
+    once = rows.drop_duplicates(["country", "year", "survey", "area"])
+    for _, survey in once.groupby(["country", "year", "survey"]):
+        for region in _nested(survey):
+            visit(region, None)
+    return found
 
 
 def _one_level(survey: pd.DataFrame, is_place: IsPlace) -> pd.DataFrame:

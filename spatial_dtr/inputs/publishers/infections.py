@@ -80,7 +80,8 @@ def _paired(
         if len(rows) and other.empty and (lacking == "tested" or prevalence.empty):
             raise InputError(
                 f"{place(rows.iloc[0])} has the number {rows['measure'].iloc[0]}, but no file has "
-                f"the number {lacking}. Add it, or name it with --column {lacking}=NAME. Give "
+                f"the number {lacking}. Add it, or name it with --column {lacking}=NAME. If "
+                "the file has the share infected, name that with --column prevalence=NAME. Give "
                 "health facilities' counts to --cases."
             )
     if tested.empty:

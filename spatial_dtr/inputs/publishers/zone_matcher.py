@@ -12,7 +12,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.labels import headers, is_total
+from spatial_dtr.inputs.labels import headers, is_total, words
 from spatial_dtr.inputs.lookup import row_name, short_source, source, where
 from spatial_dtr.inputs.name_columns import (
     ColumnMatch,
@@ -212,13 +212,25 @@ class ZoneMatcher:
                     "Name the zone in every row, and remove rows of totals or notes."
                 )
             qualify = parent and (repeats[name] > 1 or zone_names.find(keys[name]))
+            found = []
+            if count < MAX_SUGGESTIONS and (present := table.attrs.get("present_names")) is None:
+                found = [suggest(keys[name][-1], options)]
+            elif count < MAX_SUGGESTIONS:
+                found = _region_suggestions(present.get(name, [name]), options)
             self.aliases.unmatched.setdefault(
                 f"{parent} / {name}" if qualify else name,
-                (
-                    suggest(keys[name][-1], options) if count < MAX_SUGGESTIONS else "",
-                    f"{short_source(table)}, {row_name(table, row)}",
-                ),
+                (list(filter(None, found)), f"{short_source(table)}, {row_name(table, row)}"),
             )
+
+
+def _region_suggestions(names: list[str], options: dict[str, str]) -> list[str]:
+    """A zone for each of a survey's regions, or none at all. Ahafo is only a part of Brong-Ahafo."""
+    found = [suggest(loose_key(name), options) for name in names]
+    is_part = any(
+        set(words(zone).split()) < set(words(name).split()) and zone not in names
+        for zone, name in zip(found, names, strict=True)
+    )
+    return [] if is_part or not all(found) else list(dict.fromkeys(found))
 
 
 def _inside(zones: list[int], within: set[int] | None) -> list[int]:
