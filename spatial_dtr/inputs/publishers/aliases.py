@@ -68,7 +68,9 @@ class Aliases:
         if not self.unmatched:
             return
         queried = set(map(loose_key, self.unmatched))
-        rows = [(name, to, at) for name, (zones, at) in self.unmatched.items() for to in zones or [""]]
+        rows = [
+            (name, to, at) for name, (zones, at) in self.unmatched.items() for to in zones or [""]
+        ]
         name, (suggested, place) = next(iter(self.unmatched.items()))
         guess = f" Is it {' with '.join(map(repr, suggested))}?" if suggested else ""
         also = f" Also unmatched: {some(list(self.unmatched)[1:])}." if len(queried) > 1 else ""

@@ -34,10 +34,10 @@ def survey_rows(
 ) -> pd.DataFrame | None:
     """The regions' values in a survey export, or None if `table` is not laid out as one.
 
-    The result has the text columns `COLUMNS`, and `country` if the table has one. It keeps the
-    table's attrs and index labels, which may repeat. `is_place` says whether a name is one of the
-    user's zones or provinces. Whatever is left out is recorded in `log`. The result's
-    `attrs["present_names"]` suggests aliases for groups and for regions that were redrawn.
+    The result has the text columns `COLUMNS`, then `within` (the row's group, if that is kept too),
+    and `country` if the table has one. It keeps the table's index labels, which may repeat, and
+    its attrs, to which `present_names` adds suggestions for aliases. `is_place` says whether a name
+    is one of the user's zones or provinces. Whatever is left out is recorded in `log`.
     """
     is_place = cache(is_place)
     layout = export_layout(table, is_place)
@@ -57,7 +57,9 @@ def survey_rows(
         )
     _refuse_rows(table, rows[rows["area"] == ""], layout.area, ". Name the region in every row.")
     log.each("survey_spans", file, rows["survey"][rows["survey"].str.match(r"\d{4}-")])
-    result = rows[[*COLUMNS, *(["country"] if "country" in layout.beside else [])]].astype(str)
+    result = rows[
+        [*COLUMNS, "within", *(["country"] if "country" in layout.beside else [])]
+    ].astype(str)
     result.index = table.index[rows["position"].to_numpy()]
     result.attrs = {**table.attrs, "present_names": present}
     return result

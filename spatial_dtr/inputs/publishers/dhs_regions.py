@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from spatial_dtr.inputs.labels import is_total, keys_of, known
@@ -81,6 +82,7 @@ class _Region:
     has_value: bool
     parts: list["_Region"] = field(default_factory=list)
     is_place: bool = False
+    within: str = ""  # the nearest place that holds it and has a value
 
     @property
     def is_covered(self) -> bool:
@@ -88,14 +90,14 @@ class _Region:
         in_parts = bool(self.parts) and all(part.is_covered for part in self.parts)
         return in_parts or (self.is_place and self.has_value)
 
-    def used(self, within_place: bool = False) -> list["_Region"]:
+    def used(self, within: str = "") -> list["_Region"]:
         """The places, and outside them the finest rows, which need an alias.
 
         A place stays beside its parts, since only their zones show whether they make it up.
         """
-        usable = self.is_place and self.has_value
-        parts = [each for part in self.parts for each in part.used(within_place or usable)]
-        unmatched = self.has_value and not parts and not within_place
+        self.within, usable = within, self.is_place and self.has_value
+        parts = [each for part in self.parts for each in part.used(self.name if usable else within)]
+        unmatched = self.has_value and not parts and not within
         return [self, *parts] if usable or unmatched else parts
 
 
@@ -103,17 +105,24 @@ def each_child_once(rows: pd.DataFrame, is_place: IsPlace, file: str, log: Log) 
     """The rows that have a value, without the regions that only repeat others' children."""
     level = rows["area"].str.extract(_LEVEL)[0].fillna("")
     rows = rows.assign(area=rows["area"].str.replace(_LEVEL, "", regex=True), level=level)
-    names: dict[int, str] = {}
+    kept: dict[int, _Region] = {}
     for _, survey in rows.groupby(["country", "year", "survey", "indicator"], sort=False):
         regions = _nested(_one_level(survey, is_place))
         _find_places(regions, None, is_place)
-        names |= {each.row: each.name for region in regions for each in region.used()}
+        kept |= {each.row: each for region in regions for each in region.used()}
     rows = rows[rows["value"] != ""]
-    given, used = rows["area"].str.lstrip(_DOTS), rows.index.isin(list(names))
+    given, used = rows["area"].str.lstrip(_DOTS), rows.index.isin(list(kept))
     log.each("survey_nested", file, (given + " " + rows["year"])[~used])
-    rows = rows[used].assign(area=[names[row] for row in rows.index[used]])
+    regions = [kept[row] for row in rows.index[used]]
+    rows = rows[used].assign(area=[x.name for x in regions], within=[x.within for x in regions])
     log.each("survey_redrawn", file, given[used][given[used] != rows["area"]])
     return rows
+
+
+def repeated_parts(table: pd.DataFrame, areas: np.ndarray) -> np.ndarray:
+    """[rows] of `survey_rows` that were matched to the same one of the `areas` as their group."""
+    area_of = dict(zip(table["area"], areas, strict=True))
+    return (table["within"].map(area_of) == areas).to_numpy()
 
 
 def present_names(rows: pd.DataFrame) -> dict[str, list[str]]:

@@ -20,6 +20,7 @@ from spatial_dtr.inputs.publishers.breakdowns import (
     joined_texts,
 )
 from spatial_dtr.inputs.publishers.countries import own_rows
+from spatial_dtr.inputs.publishers.dhs_regions import repeated_parts
 from spatial_dtr.inputs.publishers.layouts import ValueBlock
 from spatial_dtr.inputs.publishers.options import ReadingOptions
 from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, read_spans, span_in, whole_year
@@ -69,6 +70,11 @@ class TableReader:
         link = self.matcher.link(table, given.places)
         matches = self.matcher.match(table, link, given.other_columns, given.is_survey)
         zone = matches.places["zone"].to_numpy()[matches.place]
+        if given.is_survey:
+            repeated = repeated_parts(table, zone) & (zone >= 0)
+            parts = table["area"] + " " + table["year"]
+            log.each("survey_nested", short_source(table), parts[repeated])
+            zone = np.where(repeated, LEFT_OUT, zone)
         cells = _cells(table, given, zone != LEFT_OUT)
         if cells.empty:
             raise InputError(
@@ -183,7 +189,7 @@ class TableReader:
         for (measure, label), at in cells.groupby(
             ["measure", "label"], observed=True
         ).indices.items():
-            own = cells.iloc[at]
+            own = cells.iloc[at].assign(is_survey=given.is_survey)
             column = pd.DataFrame({label: own["text"].to_numpy()}, table.index[own["row"]])
             column.attrs = table.attrs
             own = own.assign(units=row_units[own["row"]] if given.has_units(measure) else "")

@@ -103,7 +103,7 @@ def _side_by_side(records: pd.DataFrame) -> pd.DataFrame:
     records = records.assign(row=records.groupby(_KEY, sort=False).ngroup())
     values = records.pivot(index="row", columns="measure", values="value")
     rows = records.drop_duplicates("row").set_index("row").drop(columns=["measure", "value"])
-    rows = rows.join(values.reindex(columns=_MEASURES).astype(float))
+    rows = rows.join(values.reindex(columns=_MEASURES).astype(float).round(12))
     return rows.sort_values(["year", "survey", "area"])
 
 

@@ -74,7 +74,8 @@ def _converted(
     notes: list[str] = []
     groups = cells["zone"].to_numpy(), cells["year"].to_numpy()
     excess = _EXCESS.get(measure, 0)
-    values = convert.proportions(column, label, notes, groups, excess, unit=unit, measure=measure)
+    batches = groups[1] if cells["is_survey"].any() else None  # one survey has one unit
+    values = convert.proportions(column, label, notes, groups, excess, batches, unit, measure)
     log.quote(notes)
     written = parse_column(column, label, whole=False)[0]
     return values, unit or (PERCENT if (written > 2 * values).any() else PROPORTION)

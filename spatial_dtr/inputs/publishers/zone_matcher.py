@@ -224,7 +224,7 @@ class ZoneMatcher:
 
 
 def _region_suggestions(names: list[str], options: dict[str, str]) -> list[str]:
-    """A zone for each of a survey's regions, or none at all. Ahafo is only a part of Brong-Ahafo."""
+    """A zone for each of a survey's regions, or none: Ahafo is only a part of Brong-Ahafo."""
     found = [suggest(loose_key(name), options) for name in names]
     is_part = any(
         set(words(zone).split()) < set(words(name).split()) and zone not in names

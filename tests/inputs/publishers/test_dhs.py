@@ -47,9 +47,9 @@ def test_statcompiler_gives_only_its_regions(read):
         f"{RDT},Percentage of children age 6-59 months who are positive,,",
         '"A publisher, 2015. February 22 2024",,,',
     )
-    assert list(rows.columns) == [*COLUMNS, "country"]
+    assert list(rows.columns) == [*COLUMNS, "within", "country"]
     assert rows.loc[5].tolist() == [
-        *("Arvo", "2021", "2021-22 DHS", RDT, "0.4", "percent", "", "", "", "Examplia")
+        *("Arvo", "2021", "2021-22 DHS", RDT, "0.4", "percent", "", "", "", "", "Examplia")
     ]
     assert values(rows) == {"Arvo": "0.4", "Belun": "12.5"}
     assert (rows.index.name, rows.attrs["source"][-10:]) == ("line", "export.csv")
@@ -117,7 +117,7 @@ def test_the_api_gives_preferred_values_with_their_errors(read):
         "Deaths,80,2012,2011-12,DHS,Region,Arvo,Five years,0,,,,",
         "Deaths,70,2012,2011-12,DHS,Region,Arvo,Ten years,1,,,,",
     )
-    assert rows.to_numpy().tolist() == [
+    assert rows[COLUMNS].to_numpy().tolist() == [
         ["Arvo", "2011", "2011-12 DHS", RDT, "20", "percent", "15", "25", "150"],
         ["Arvo", "2014", "2014 MIS", RDT, "30", "percent", "", "", "160"],
         ["Arvo", "2011", "2011-12 DHS", "Deaths", "70", "", "", "", ""],
@@ -178,7 +178,9 @@ def test_an_alias_for_a_former_region_wins_over_its_parts(read):
 def test_a_plain_table_of_surveys_has_no_known_unit():
     table = pd.DataFrame({"survey_year": 2014, "label": ["Coast", "..Arvo"], "malaria": [9.5, 1.0]})
     rows = survey_rows(table, PLACES.__contains__, Log())
-    assert rows.to_numpy().tolist() == [["Arvo", "2014", "", "malaria", "1", "", "", "", ""]]
+    assert rows[COLUMNS].to_numpy().tolist() == [
+        ["Arvo", "2014", "", "malaria", "1", "", "", "", ""]
+    ]
     assert rows.index.tolist() == [1]
 
 
