@@ -74,7 +74,7 @@ def export_layout(table: pd.DataFrame, is_place: Callable[[str], bool]) -> Layou
     values = [value] if value else list(rest)
     if area is None or not values or (indicator and not value):
         return None
-    keys = [area, *years, *([indicator] if indicator else [])]
+    keys = [area, *years, *kinds, *([indicator] if indicator else [])]
     if not _is_export(table) and _needs_others(sample, keys, rest, is_place):
         return None
     if len(values) > 1:  # such columns cannot be told to belong to one of the indicators
@@ -95,8 +95,9 @@ def _is_of_surveys(sample: pd.DataFrame, year: str) -> bool:
     dates = set(texts(sample, year))
     if any(re.fullmatch(r"\d{4}\W\d\d?", cell) and not _named_survey(cell) for cell in dates):
         return False  # months, among which 2011-12 is December
-    named = filter(None, map(_named_survey, dates))
-    return any("-" in span or _SURVEY_KINDS & set(kind.upper().split()) for span, kind in named)
+    names = dates.union(*(texts(sample, column) for column in _headers(sample, "survey_type")))
+    spans = any("-" in span for span, _ in filter(None, map(_named_survey, dates)))
+    return spans or any(_SURVEY_KINDS.intersection(name.upper().split()) for name in names)
 
 
 def _needs_others(

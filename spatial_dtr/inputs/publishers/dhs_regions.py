@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 
-import numpy as np
 import pandas as pd
 
 from spatial_dtr.inputs.labels import is_total, keys_of, known
@@ -117,12 +116,6 @@ def each_child_once(rows: pd.DataFrame, is_place: IsPlace, file: str, log: Log) 
     rows = rows[used].assign(area=[x.name for x in regions], within=[x.within for x in regions])
     log.each("survey_redrawn", file, given[used][given[used] != rows["area"]])
     return rows
-
-
-def repeated_parts(table: pd.DataFrame, areas: np.ndarray) -> np.ndarray:
-    """[rows] of `survey_rows` that were matched to the same one of the `areas` as their group."""
-    area_of = dict(zip(table["area"], areas, strict=True))
-    return (table["within"].map(area_of) == areas).to_numpy()
 
 
 def present_names(rows: pd.DataFrame) -> dict[str, list[str]]:

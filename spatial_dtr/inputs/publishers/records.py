@@ -20,7 +20,6 @@ from spatial_dtr.inputs.publishers.breakdowns import (
     joined_texts,
 )
 from spatial_dtr.inputs.publishers.countries import own_rows
-from spatial_dtr.inputs.publishers.dhs_regions import repeated_parts
 from spatial_dtr.inputs.publishers.layouts import ValueBlock
 from spatial_dtr.inputs.publishers.options import ReadingOptions
 from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, read_spans, span_in, whole_year
@@ -71,10 +70,7 @@ class TableReader:
         matches = self.matcher.match(table, link, given.other_columns, given.is_survey)
         zone = matches.places["zone"].to_numpy()[matches.place]
         if given.is_survey:
-            repeated = repeated_parts(table, zone) & (zone >= 0)
-            parts = table["area"] + " " + table["year"]
-            log.each("survey_nested", short_source(table), parts[repeated])
-            zone = np.where(repeated, LEFT_OUT, zone)
+            zone = self.matcher.nested(table, zone)
         cells = _cells(table, given, zone != LEFT_OUT)
         if cells.empty:
             raise InputError(

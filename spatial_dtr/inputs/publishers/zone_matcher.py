@@ -110,6 +110,27 @@ class ZoneMatcher:
         used = [each.column for each in (link, outer) if each]
         return Matches(rows.iloc[first].assign(row=first, zone=areas), place, used)
 
+    def nested(self, survey: pd.DataFrame, areas: np.ndarray) -> np.ndarray:
+        """The `areas` [rows] of a table from `survey_rows`, corrected by what lies `within` what.
+
+        A group with a zone's name is the parent of that name, if that holds one of its parts.
+        A part that has its group's own area is left out.
+        """
+        areas, names, groups = areas.copy(), texts(survey, "area"), texts(survey, "within")
+        slots = survey.groupby(["year", "survey"]).ngroup().to_numpy()
+        above = [each for each in self.known if each.of_parents]
+        for group, slot in sorted({(x, n) for x, n in zip(groups, slots, strict=True) if x}):
+            own, parts = ((each == group) & (slots == slot) for each in (names, groups))
+            keys = spellings([group])[group]
+            zones = next(filter(None, (self._parent_zones(group, keys, x) for x in above)), set())
+            if zones.intersection(areas[parts]) and LEFT_OUT not in areas[own]:
+                areas[own] = self.areas.group(group, list(zones), "parent")
+            if (repeated := parts & np.isin(areas, areas[own]) & (areas >= 0)).any():
+                labels = (survey["area"] + " " + survey["year"])[repeated]
+                self.log.each("survey_nested", short_source(survey), labels)
+                areas[repeated] = LEFT_OUT
+        return areas
+
     def _resolve(
         self, places: list[Place], link: ColumnMatch, outer: ColumnMatch | None, file: str
     ) -> dict[Place, int]:

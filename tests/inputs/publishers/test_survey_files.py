@@ -68,6 +68,23 @@ def test_parts_sent_to_their_groups_zone_do_not_count_again():
     assert surveyed(prepared)["Arvo", 2022] == 0.24
 
 
+def test_a_group_named_like_a_zone_is_the_province_that_holds_its_parts():
+    zones = ZONES.assign(id=list("abc"), province=["Arvo", "Arvo", "South"])
+    table = export([("2020 MIS", "Arvo", "25"), ("2020 MIS", "..Belun", "30")])
+    table.loc[2] = "2020 MIS", "Cotari", "40"
+    found = surveyed(spatial_dtr.prepare(zones, table))
+    assert found == {("Arvo", 2020): 0.25, ("b", 2020): 0.3, ("c", 2020): 0.4}
+
+
+def test_a_column_source_tells_two_surveys_of_one_year_apart():
+    table = pd.DataFrame({"area": "Arvo", "year": 2021, "source": ["DHS", "MIS"]})
+    surveys = spatial_dtr.prepare(ZONES, table.assign(prevalence=[0.2, 0.3])).surveys
+    assert surveys[["source", "prevalence"]].to_numpy().tolist() == [
+        ["2021 DHS", 0.2],
+        ["2021 MIS", 0.3],
+    ]
+
+
 def test_net_use_comes_from_each_zones_smallest_region():
     aliases = {"Arvo (pre 2022)": ["Arvo", "Belun"]}
     prepared = spatial_dtr.prepare(ZONES, nets=export(REDRAWN, USE), aliases=aliases)
