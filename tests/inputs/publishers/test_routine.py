@@ -256,6 +256,13 @@ def test_facilities_are_expected_only_while_open():
     )
 
 
+def test_a_facility_may_be_spelt_in_two_ways():
+    one = series([100, np.nan] * 6, unit="St. Mary")
+    in_turn = series([np.nan, 100] * 6, unit="ST MARY")
+    assert summarise(one, in_turn).yearly.iloc[0].tolist() == [1200, 1, 12]
+    assert column("cases", one, series([70] * 12, unit="ST MARY")) == [1440]
+
+
 def test_a_year_before_most_facilities_reported_is_left_empty():
     values, log = np.full((10, 36), 100.0), Log()
     values[1:, :12] = np.nan

@@ -24,8 +24,8 @@ from spatial_dtr.inputs.publishers.routine.tables import (
     added_up,
     anywhere,
     firsts,
-    groups,
     place,
+    sites_of,
     zone_years,
 )
 from spatial_dtr.inputs.publishers.routine.totals import without_part_totals, without_unit_totals
@@ -65,7 +65,7 @@ def summarise_routine(
     """
     if outliers not in ("flag", "replace"):
         raise InputError(f"outliers is {outliers!r}. Use flag or replace.")
-    site = groups(records, ["zone", "unit"])
+    site = sites_of(records)
     records = records.assign(site=site)
     is_count = records["measure"].isin(COUNTS)
     if not is_count.any():

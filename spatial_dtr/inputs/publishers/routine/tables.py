@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.publishers.findings import spans
 from spatial_dtr.inputs.publishers.periods import describe
 
@@ -33,6 +34,19 @@ def groups(table: pd.DataFrame, keys: Sequence[str]) -> np.ndarray:
             combined, size = pd.factorize(combined)[0], len(table)
         combined, size = combined * width + codes, size * width
     return pd.factorize(combined)[0]
+
+
+def sites_of(records: pd.DataFrame) -> np.ndarray:
+    """[rows] the site. Loose spellings of a name are one, unless both report in one period."""
+    spelt = groups(records, ["zone", "unit"])
+    units = records.iloc[firsts(spelt)]
+    keys = pd.factorize(np.array([loose_key(unit) for unit in units["unit"]], object))[0]
+    loose = groups(units.assign(key=keys), ["zone", "key"])[spelt]
+    if loose.max(initial=0) == spelt.max(initial=0):
+        return spelt
+    report = groups(records.assign(site=loose), REPORT)
+    apart = anywhere(loose, spelt != spelt[firsts(report)][report])
+    return pd.factorize(np.where(apart, -1 - spelt, loose))[0]
 
 
 def firsts(group: np.ndarray) -> np.ndarray:
