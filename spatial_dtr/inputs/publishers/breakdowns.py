@@ -169,13 +169,18 @@ def _checked_ages(table: pd.DataFrame, column: str, divides: bool, measure: str)
 
 def _reporters(table: pd.DataFrame, rows: pd.DataFrame, columns: list[str]) -> pd.Categorical:
     """Each row's reporter. It is the zone itself in a row of totals, or one with no lower level."""
-    names = [texts(table, column) for column in columns]
+    names = {column: texts(table, column) for column in columns}
     own = np.zeros(len(table), bool)
-    for column, written in zip(columns, names, strict=True):
+    for column, written in names.items():
         own |= _without_totals(table, column) != written
         if is_header(column, "hierarchy") and column == _highest_level(columns):
             own |= written == ""
-    return joined_texts([rows["name"], *(np.where(own, "", each) for each in names)], len(table))
+    # Levels above the finest are named only where they tell namesakes apart.
+    most = max((table[column].nunique() for column in columns), default=0)
+    finest = [column for column in columns if 2 * table[column].nunique() > most]
+    key = codes_of([rows["zone"], *(names[column] for column in finest)])
+    shown = [x for x in columns if x in finest or _divides(table[x], key)]
+    return joined_texts([rows["name"], *(np.where(own, "", names[x]) for x in shown)], len(table))
 
 
 def _highest_level(columns: list[str]) -> str:

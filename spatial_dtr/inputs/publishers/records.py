@@ -1,7 +1,6 @@
 """A table of any layout as records: one value of one measure, for one area and period."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,24 +10,23 @@ from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.labels import headers, is_total, kind_of, meaning_of
 from spatial_dtr.inputs.lookup import row_name, short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch
-from spatial_dtr.inputs.numerals import MISSING
 from spatial_dtr.inputs.publishers.atlas import is_atlas_table
-from spatial_dtr.inputs.publishers.breakdowns import (
-    Breakdown,
-    codes_of,
-    find_breakdown,
-    joined_texts,
+from spatial_dtr.inputs.publishers.breakdowns import Breakdown, find_breakdown
+from spatial_dtr.inputs.publishers.cells import (
+    SPAN,
+    filled_cells,
+    row_keys,
+    span_in_name,
+    with_summands,
 )
 from spatial_dtr.inputs.publishers.countries import own_rows
-from spatial_dtr.inputs.publishers.layouts import ValueBlock
 from spatial_dtr.inputs.publishers.options import ReadingOptions
-from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, read_spans, span_in, whole_year
+from spatial_dtr.inputs.publishers.periods import NO_YEAR, read_spans
 from spatial_dtr.inputs.publishers.sheets import MeasureTable
 from spatial_dtr.inputs.publishers.values import read_values
 from spatial_dtr.inputs.publishers.zone_matcher import LEFT_OUT, UNKNOWN, Matches, ZoneMatcher
 from spatial_dtr.inputs.units import split_unit
 
-SPAN = list(Span._fields)
 # What a record has unless its source says otherwise. It also has a `measure`, the number of its
 # area as `zone`, the fields of a `Span`, a `value` and a `file`.
 DEFAULTS = {
@@ -71,7 +69,7 @@ class TableReader:
         zone = matches.places["zone"].to_numpy()[matches.place]
         if given.is_survey:
             zone = self.matcher.nested(table, zone)
-        cells = _cells(table, given, zone != LEFT_OUT)
+        cells = filled_cells(table, given, zone != LEFT_OUT)
         if cells.empty:
             raise InputError(
                 f"{source(table)} has no values of {given.role} for these zones. Check the file."
@@ -115,7 +113,7 @@ class TableReader:
             return cells.assign(**dict(zip(SPAN, spans.T, strict=True)))
         undated = cells["year"] == NO_YEAR
         if undated.any() and kind_of(given.role):
-            span = _span_in_name(table)
+            span = span_in_name(table)
             if span is None and (undated & (cells["measure"] != "population")).any():
                 raise InputError(
                     f"{source(table)} has no years. Add a column named year, or name yours with "
@@ -154,7 +152,7 @@ class TableReader:
     ) -> pd.DataFrame:
         """The cells with their `reporter` and `part`, less those that a total stands for."""
         used, first, position = np.unique(cells["row"], return_index=True, return_inverse=True)
-        rows = _rows(cells.iloc[first], table.iloc[used], given, matches)
+        rows = row_keys(cells.iloc[first], table.iloc[used], given, matches)
         columns = [name for name in given.other_columns if name not in matches.columns]
         log = self.matcher.log
         found = find_breakdown(table.iloc[used], rows, columns, given.role, self.options, log)
@@ -163,7 +161,7 @@ class TableReader:
         )
         cells = cells.assign(
             reporter=found.reporter[position],
-            part=_with_summands(found.part[position], cells, given),
+            part=with_summands(found.part[position], cells, given),
             by_facility=found.by_facility,
             under_five=found.under_five,
         )
@@ -171,7 +169,7 @@ class TableReader:
 
     def _left_out(self, found: Breakdown) -> np.ndarray:
         """[rows] of the facilities that an alias leaves out."""
-        names = (name.split(" / ") for name in found.reporter.categories)
+        names = ((name, *name.split(" / ")) for name in found.reporter.categories)
         unwanted = [any(map(self.matcher.aliases.leaves_out, each)) for each in names]
         return np.array(unwanted, bool)[found.reporter.codes]
 
@@ -182,98 +180,23 @@ class TableReader:
         log, units = self.matcher.log, given.layout.units
         values, young = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
         row_units = texts(table, units) if units else np.full(len(table), "", object)
-        for (measure, label), at in cells.groupby(
-            ["measure", "label"], observed=True
-        ).indices.items():
+        labels, unit_names = cells.groupby(["measure", "label"], observed=True).indices, {}
+        for (measure, label), at in labels.items():
             own = cells.iloc[at].assign(is_survey=given.is_survey)
             column = pd.DataFrame({label: own["text"].to_numpy()}, table.index[own["row"]])
             column.attrs = table.attrs
             own = own.assign(units=row_units[own["row"]] if given.has_units(measure) else "")
-            values[at], names = read_values(
-                column, own, measure, self.options.units.get(measure), log
-            )
+            flagged = self.options.units.get(measure)
+            values[at], unit_names[measure, label] = read_values(column, own, measure, flagged, log)
             young[at] = (meaning := meaning_of(split_unit(label)[0])) and meaning.under_five
-            kept = len(set(table.index[np.unique(own["row"][~np.isnan(values[at])])]))
+        lines = pd.Series(table.index[cells["row"]]).where(~np.isnan(values))
+        for (measure, label), at in labels.items():
             log.read(
                 file=short_source(table),
                 measure=measure,
                 label=label,
-                unit=", ".join(names),
-                kept=kept,
-                left_out=given.rows_in_file - kept,
+                unit=", ".join(unit_names[measure, label]),
+                kept=lines.iloc[at].nunique(),
+                left_out=given.rows_in_file - lines.nunique(),
             )
         return cells.assign(value=values, under_five=young | cells.get("under_five", False))
-
-
-def _cells(table: pd.DataFrame, given: MeasureTable, wanted: np.ndarray) -> pd.DataFrame:
-    """The wanted cells that are not empty, each with its `row` (a position), text and period."""
-    metric = given.layout.metric
-    codes, metrics = pd.factorize(texts(table, metric)) if metric else (np.array(0), [None])
-    position = {name: code for code, name in enumerate(metrics)}
-    filled: dict[str, np.ndarray] = {}
-
-    def cells_of(block: ValueBlock) -> pd.DataFrame:
-        if block.column not in filled:
-            filled[block.column] = wanted & _is_filled(table, block.column)
-        own = True if block.metric is None else codes == position.get(block.metric, -1)
-        rows = np.flatnonzero(filled[block.column] & own)
-        cells = pd.DataFrame({"row": rows, "text": table[block.column].iloc[rows].to_numpy()})
-        return cells.assign(**(block.span or whole_year(NO_YEAR))._asdict())
-
-    keys = [(m, x, b) for m, labels in given.measures.items() for x in labels for b in labels[x]]
-    parts = [cells_of(block) for *_, block in keys]
-    source_of = np.repeat(np.arange(len(keys)), [len(part) for part in parts])
-    measures, labels, _ = zip(*keys, strict=True)
-    return pd.concat(parts, ignore_index=True).assign(
-        measure=pd.Categorical(measures)[source_of], label=pd.Categorical(labels)[source_of]
-    )
-
-
-def _is_filled(table: pd.DataFrame, column: str) -> np.ndarray:
-    codes, distinct = pd.factorize(texts(table, column))
-    return np.array([text.casefold() not in MISSING for text in distinct], bool)[codes]
-
-
-def _span_in_name(table: pd.DataFrame) -> Span | None:
-    """The one period in the name of the table's sheet, or else of its file."""
-    stem = Path(source(table).partition("#")[0]).stem
-    for name in (table.attrs.get("sheet") or "", stem):
-        span, rest = span_in(name)
-        if span is not None and span == whole_year(span.year) and span_in(rest)[0] is None:
-            return span
-    return None
-
-
-def _rows(
-    cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable, matches: Matches
-) -> pd.DataFrame:
-    """What `find_breakdown` takes, from the first of the `cells` in each row of the `table`."""
-    layout, place = given.layout, matches.place[cells["row"]]
-    when = [cells[name] for name in SPAN] if layout.year or layout.periods else []
-    what = [table[name] for name in (layout.metric, "survey" * given.is_survey) if name]
-    slot = codes_of([cells["zone"], *when, *what])
-    # Names that an alias has merged are parts of their zone, in a zone where two meet.
-    name = pd.factorize(matches.places["name"].map(str.casefold))[0][place]
-    pairs = pd.DataFrame({"zone": cells["zone"].to_numpy(), "slot": slot, "name": name})
-    pairs = pairs.drop_duplicates()
-    merged = cells["zone"].isin(pairs["zone"][pairs.duplicated("slot")])
-    is_counted = any(kind_of(measure) == "count" for measure in given.main_measures)
-    return pd.DataFrame(
-        {
-            "zone": cells["zone"].to_numpy(),
-            "slot": slot,
-            "name": np.where(merged, matches.places["name"].to_numpy()[place], ""),
-            "content": np.arange(len(cells)) if is_counted else codes_of([cells["text"]]),
-        }
-    )
-
-
-def _with_summands(
-    part: pd.Categorical, cells: pd.DataFrame, given: MeasureTable
-) -> pd.Categorical:
-    """Each cell's part, with its label where the user added several up."""
-    summed = [measure for measure, labels in given.measures.items() if len(labels) > 1]
-    if not summed:
-        return part
-    label = cells["label"].astype(object).where(cells["measure"].isin(summed), "")
-    return joined_texts([label, part], len(part))

@@ -35,6 +35,17 @@ def kept_rows(table: pd.DataFrame, keep: Mapping[str, str], log: Log) -> pd.Data
     return table
 
 
+def with_levels(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a column for each level, if its units are paths: Country / Arvo / Clinic."""
+    for column in [] if headers(table, "hierarchy") else headers(table, "facility"):
+        codes, distinct = pd.factorize(texts(table, column))
+        paths = pd.Series(distinct, dtype=object).str.strip("/ ").str.split(r"\s*/\s*", expand=True)
+        if paths.shape[1] > 1 and paths[1].notna().mean() > 0.9 and paths[0].nunique() < len(paths):
+            levels = {f"orgunitlevel{n + 1}": paths[n].fillna("").to_numpy()[codes] for n in paths}
+            return table.drop(columns=column).assign(**levels)
+    return table
+
+
 def with_zones_down(table: pd.DataFrame, matcher: ZoneMatcher) -> pd.DataFrame:
     """A table whose headers name the zones, as "Tested Arvo" does, with a row for each zone.
 

@@ -21,7 +21,7 @@ from spatial_dtr.inputs.publishers.measures import (
 )
 from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions
 from spatial_dtr.inputs.publishers.periods import span_in
-from spatial_dtr.inputs.publishers.rows import kept_rows, with_zones_down
+from spatial_dtr.inputs.publishers.rows import kept_rows, with_levels, with_zones_down
 from spatial_dtr.inputs.publishers.zone_matcher import NoZonesError, ZoneMatcher
 
 # The columns of `survey_rows` that go with a prevalence.
@@ -127,7 +127,7 @@ def _measure_table(
 ) -> MeasureTable:
     table = kept_rows(sheet, options.keep, matcher.log)
     survey = survey_rows(table, matcher.is_place, matcher.log)
-    table = with_zones_down(table, matcher) if survey is None else survey
+    table = with_zones_down(with_levels(table), matcher) if survey is None else survey
     # A survey's rows have our own headers by now.
     columns = {k: v for k, v in options.columns.items() if survey is None or k not in STRUCTURE}
     layout = find_layout(table, columns)

@@ -70,7 +70,7 @@ def _converted(
             f"{measure}. Give a column that holds a {kind} of people."
         )
     if kind == "count":
-        return convert.counts(column, label) * (unit or NUMBER).factor, unit or NUMBER
+        return convert.counts(column, label, unit or NUMBER), unit or NUMBER
     notes: list[str] = []
     groups = cells["zone"].to_numpy(), cells["year"].to_numpy()
     excess = _EXCESS.get(measure, 0)

@@ -93,6 +93,8 @@ class ZoneMatcher:
         above = [zone_names for zone_names in self.known if zone_names.of_parents]
         others = [name for name in columns if name != link.column]
         outer = None if link.zone_names.of_parents else best_match(table, others, above)
+        if outer and 2 * outer.score < table[outer.column].nunique():
+            outer = None  # a few other names happen to be parents' too
         parents = texts(table, outer.column) if outer else np.full(len(table), "", object)
         rows = pd.DataFrame({"name": texts(table, link.column), "parent": parents}, dtype=object)
         place = rows.groupby(["name", "parent"], sort=False).ngroup().to_numpy()

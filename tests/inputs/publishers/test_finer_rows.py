@@ -170,3 +170,14 @@ def test_a_provinces_prevalence_is_a_survey_and_is_not_copied_down(zones, tidy):
     assert prepared.panel.query("zone_id != '04'").get("prevalence", pd.Series()).isna().all()
     panel = build_panel(prepared.panel, zones=prepared.zones, surveys=prepared.surveys)
     assert len(panel.surveys.modelled) == 1
+
+
+def test_units_written_as_paths_with_their_districts_totals(zones):
+    units = ["Land / {}", "Land / {} / Clinic 1", "Land / {} / Clinic 2"]
+    table = parts("Organisation unit", units, cases=[55, 10, 45]).drop(columns="district")
+    assert set(prepare(zones, cases=table).panel["cases"]) == {55}
+
+
+def test_a_column_with_one_parents_name_is_not_taken_for_the_parents(zones, tidy):
+    table = tidy.assign(nearest_town=["Nord", "Ebo", "Fila", "Goma"] * 3)
+    np.testing.assert_allclose(prepare(zones, table).panel["prevalence"], tidy["prevalence"])
