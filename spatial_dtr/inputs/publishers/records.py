@@ -1,6 +1,6 @@
 """A table of any layout as records: one value of one measure, for one area and period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from spatial_dtr.inputs.publishers.cells import (
     with_summands,
 )
 from spatial_dtr.inputs.publishers.countries import own_rows
+from spatial_dtr.inputs.publishers.file_units import Columns, FileUnits
 from spatial_dtr.inputs.publishers.options import ReadingOptions
 from spatial_dtr.inputs.publishers.periods import NO_YEAR, read_spans
 from spatial_dtr.inputs.publishers.sheets import MeasureTable
@@ -58,6 +59,7 @@ class TableReader:
 
     options: ReadingOptions
     matcher: ZoneMatcher
+    _file_units: FileUnits = field(default_factory=FileUnits)
 
     def records(self, given: MeasureTable) -> pd.DataFrame:
         """The table's values of its role's measure and of the companions, one row for each."""
@@ -177,17 +179,15 @@ class TableReader:
         self, cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable
     ) -> pd.DataFrame:
         """The cells with their `value`. What each measure was read from goes in the log."""
-        log, units = self.matcher.log, given.layout.units
+        log, flagged = self.matcher.log, self.options.units
         values, young = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
-        row_units = texts(table, units) if units else np.full(len(table), "", object)
         labels, unit_names = cells.groupby(["measure", "label"], observed=True).indices, {}
+        columns = _columns(cells, labels, table, given)
+        settled = self._file_units.settle(table, columns, flagged)
         for (measure, label), at in labels.items():
-            own = cells.iloc[at].assign(is_survey=given.is_survey)
-            column = pd.DataFrame({label: own["text"].to_numpy()}, table.index[own["row"]])
-            column.attrs = table.attrs
-            own = own.assign(units=row_units[own["row"]] if given.has_units(measure) else "")
-            flagged = self.options.units.get(measure)
-            values[at], unit_names[measure, label] = read_values(column, own, measure, flagged, log)
+            values[at], unit_names[measure, label] = read_values(
+                *columns[measure, label], measure, flagged.get(measure), settled.get(measure), log
+            )
             young[at] = (meaning := meaning_of(split_unit(label)[0])) and meaning.under_five
         lines = pd.Series(table.index[cells["row"]]).where(~np.isnan(values))
         for (measure, label), at in labels.items():
@@ -200,3 +200,18 @@ class TableReader:
                 left_out=given.rows_in_file - lines.nunique(),
             )
         return cells.assign(value=values, under_five=young | cells.get("under_five", False))
+
+
+def _columns(
+    cells: pd.DataFrame, positions: dict, table: pd.DataFrame, given: MeasureTable
+) -> Columns:
+    """For each measure and label, the text and the cells at its `positions`, with their units."""
+    units, columns = given.layout.units, {}
+    row_units = texts(table, units) if units else np.full(len(table), "", object)
+    for (measure, label), at in positions.items():
+        own = cells.iloc[at]
+        column = pd.DataFrame({label: own["text"].to_numpy()}, table.index[own["row"]])
+        column.attrs = table.attrs
+        stated = row_units[own["row"]] if given.has_units(measure) else ""
+        columns[measure, label] = column, own.assign(units=stated, is_survey=given.is_survey)
+    return columns

@@ -16,12 +16,18 @@ _EXCESS = {"use_rate": convert.USE_RATE_EXCESS, "reporting_rate": convert.REGIST
 
 
 def read_values(
-    column: pd.DataFrame, cells: pd.DataFrame, measure: str, flagged: Unit | None, log: Log
+    column: pd.DataFrame,
+    cells: pd.DataFrame,
+    measure: str,
+    flagged: Unit | None,
+    settled: Unit | None,
+    log: Log,
 ) -> tuple[np.ndarray, list[str]]:
     """The values [cells] of one label, and the names of the units in which they were written.
 
     `column` holds the cells' text under that label. `cells` has each one's `zone`, `year` and the
     text of its `units`. A unit that the user `flagged` wins over that, and that over the label's.
+    Last comes the one that the file's other columns have `settled`.
     """
     label, values, names = column.columns[0], np.full(len(column), np.nan), []
     no_data = np.isin(parse_column(column, label, kind_of(measure) == "count")[0], NO_DATA_CODES)
@@ -30,7 +36,7 @@ def read_values(
     codes, distinct = pd.factorize(cells["units"])
     for code, text in enumerate(distinct):
         rows = (codes == code) & ~no_data
-        unit = flagged or _declared(column, text, measure)
+        unit = flagged or _declared(column, text, measure) or settled
         values[rows], unit = _converted(column[rows], cells[rows], measure, unit, log)
         names += [unit.name] if unit else []
         if unit and not flagged:

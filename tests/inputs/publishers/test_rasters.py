@@ -132,11 +132,10 @@ def test_doubtful_rasters_are_refused(raster, files, message):
 def test_another_thing_is_left_out_or_refused_unless_vouched_for(raster, role, name):
     other, plain = raster(f"{name}.tif", [0.3]), raster("ours_2021.tif", [0.2])
     assert by_period(read(role, other, plain)) == {"2021": 0.2}
-    with pytest.raises(InputError, match="Only if the name misleads") as refusal:
+    with pytest.raises(InputError, match=r"Download the raster of that\.$"):
         read(role, other)
-    advised = str(refusal.value).split(f"{role}=")[1].split('"')[0]
-    assert by_period(read(role, other, column=advised)) == {"2021": 0.3}
-    with pytest.raises(InputError, match="Only if the name misleads"):
+    assert by_period(read(role, other, column=name[-12:])) == {"2021": 0.3}
+    with pytest.raises(InputError, match="Download the raster of that"):
         read(role, raster("map_2021.tif", [0.3], descriptions=[name]))
 
 
@@ -273,3 +272,13 @@ def test_the_limit_of_pixels(raster, monkeypatch):
     monkeypatch.setattr(pixels, "MAX_PIXELS", 3)
     with pytest.raises(InputError, match="4 pixels over the zones"):
         read("prevalence", raster("a_2021.tif", [0.1] * 4))
+
+
+def test_monthly_rasters_are_combined_into_years(zones, tidy, raster):
+    rain = [raster(f"wc2.1_10m_prec_{month}.tif", [int(month)]) for month in MONTHS]
+    heat = [raster(f"heat_{y}_{month}.tif", [y - 2000]) for y in (2021, 2022) for month in MONTHS]
+    panel = prepare(
+        zones, tidy, tidy, covariates={"precipitation": rain, "temperature": heat}
+    ).panel
+    np.testing.assert_allclose(panel["precipitation"], 78)
+    np.testing.assert_allclose(panel["temperature"], [21, 22, np.nan] * 4)

@@ -77,8 +77,7 @@ def choose(layers: Sequence[Layer], role: str, named: str | None, log: Log) -> l
         thing, sign = _other_thing(layers[0], role) or ("", "")
         raise InputError(
             f"{layers[0]} holds {thing}, by the {sign!r} in its name, and {role} is "
-            f"{description_of(role)}. Download the raster of that. Only if the name misleads, "
-            f'add --column "{role}={sign}".'
+            f"{description_of(role)}. Download the raster of that."
         )
     by_file: dict[Path, list[Layer]] = {}
     for layer in fitting or wanted:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from geopandas import GeoDataFrame
 
-from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.progress import Progress
 from spatial_dtr.inputs.labels import kind_of
 from spatial_dtr.inputs.lookup import source
@@ -119,11 +119,12 @@ def _log_reading(
     layers: list[Layer], given: int, units: Mapping[Layer, Unit], role: str, log: Log
 ) -> None:
     names = list(dict.fromkeys(layer.path.name for layer in layers))
+    bands = list(dict.fromkeys(x.title for x in layers if x.label or x.bands > 1))
     log.each("percent_rasters", "", (x.path.name for x in units if units[x] == PERCENT), role)
     log.read(
         file=f"{len(names):,} rasters, {names[0]} to {names[-1]}" if names[1:] else names[0],
         measure=role,
-        label=some(dict.fromkeys(layer.title for layer in layers), 3),
+        label=f"{bands[0]} to {bands[-1]}" if bands[1:] else "".join(bands),
         unit=", ".join(dict.fromkeys(unit.name for unit in units.values())),
         kept=len(layers),
         left_out=given - len(layers),
