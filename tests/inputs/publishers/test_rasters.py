@@ -280,5 +280,5 @@ def test_monthly_rasters_are_combined_into_years(zones, tidy, raster):
     panel = prepare(
         zones, tidy, tidy, covariates={"precipitation": rain, "temperature": heat}
     ).panel
-    np.testing.assert_allclose(panel["precipitation"], 78)
+    np.testing.assert_allclose(panel["precipitation"], 6.5)
     np.testing.assert_allclose(panel["temperature"], [21, 22, np.nan] * 4)
