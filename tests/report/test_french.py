@@ -122,7 +122,7 @@ def test_notes_on_untidy_data_are_french(small_country, english_in):
     untidy = table.assign(
         zone_id=table["zone_id"].str.lower(),
         prevalence=100 * table["prevalence"].mask(table.index % 7 == 0),
-        coverage=table["coverage"].mask(table.index % 11 == 0),
+        coverage=100 * table["coverage"].mask(table.index % 11 == 0),
         temperature=20.0,
     )
     notes = build_panel(untidy, zones=zones.set_crs(None, allow_override=True)).notes
