@@ -122,10 +122,11 @@ def test_notes_on_untidy_data_are_french(small_country, english_in):
     untidy = table.assign(
         zone_id=table["zone_id"].str.lower(),
         prevalence=100 * table["prevalence"].mask(table.index % 7 == 0),
-        coverage=100 * table["coverage"].mask(table.index % 11 == 0),
+        coverage=table["coverage"].mask(table.index % 11 == 0),
         temperature=20.0,
     )
-    notes = build_panel(untidy, zones=zones.set_crs(None, allow_override=True)).notes
+    unplaced = zones.set_crs(None, allow_override=True)
+    notes = build_panel(untidy, zones=unplaced, units={"coverage": "proportion"}).notes
     assert len(notes) >= 6
     assert all(english_in(note) for note in notes)
     assert [english_in(translator("fr").said(note)) for note in notes] == [[]] * len(notes)
