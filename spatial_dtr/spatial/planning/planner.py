@@ -1,7 +1,7 @@
 """The main job: from a panel and a study to a plan."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from threading import RLock
 from typing import Any, TypeVar
@@ -79,7 +79,6 @@ class Planner:
         require_cluster(scheduler)
         self.panel_for(self.study)
 
-    @with_serial_blas
     def plan(self, **changes: Any) -> Plan:
         """The plan for the planner's own options with these `changes`, which it does not keep.
 
@@ -91,14 +90,24 @@ class Planner:
             InputError: The options cannot be used. An `InfeasibleError` if their limits clash.
             ConvergenceError: The chains did not mix.
         """
-        started = time.perf_counter()
-        study = validated(Study, overridden(self.options, changes))
+        return self.plan_for(overridden(self.options, changes))
+
+    @with_serial_blas
+    def plan_for(self, options: Mapping[str, Any], progress: Progress | None = None) -> Plan:
+        """The plan for a study's whole `options`, in place of the planner's own.
+
+        `progress` serves this plan alone: any fit that it needs, and the parts that are read later.
+        It may raise an exception to stop that work. The errors are those of `plan`.
+        """
+        started, progress = time.perf_counter(), progress or self.progress
+        study = validated(Study, deepcopy(dict(options)))
         if self.awaits_fit:
-            require_spendable(self.draft(study)).require_feasible()
+            require_spendable(self.draft(study, progress)).require_feasible()
+        self.fit_for(study, progress)
         problem = require_spendable(self.problem(study))
         problem.require_feasible()
         futures = self.futures_for(study)
-        result = Plan(Solution(problem, futures, self.progress), self.scheduler)
+        result = Plan(Solution(problem, futures, progress), self.scheduler)
         with meanwhile(lambda: futures.fresh_futures):  # compiling leaves a core free
             _ = result.policy
         _ = result.table
@@ -120,10 +129,11 @@ class Planner:
         needs_fit = panel.is_estimated or study.counts_nets
         return Problem.of(estimated(panel, self.fit_for(study)) if needs_fit else panel, study)
 
-    def draft(self, study: Study) -> Problem:
+    def draft(self, study: Study, progress: Progress | None = None) -> Problem:
         """The problem without estimates. It serves only to refuse mistakes before the long fit."""
         # Every other rule depends on when campaigns are due.
         if reads_prevalence(study.cycles) and self.panel_for(study).is_estimated:
+            self.fit_for(study, progress)
             return self.problem(study)
         return Problem.of(self.panel_for(study), self._with_model(study))
 
@@ -143,12 +153,12 @@ class Planner:
 
         return self._stage("panel", (study.reading, study.features), read)
 
-    def fit_for(self, study: Study) -> Fit:
+    def fit_for(self, study: Study, progress: Progress | None = None) -> Fit:
         panel = self.panel_for(study)
         fit = self.given_fit or self._stage(
             "fit",
             (study.reading, study.fitting),
-            lambda: fit_model(panel, **study.fitting, progress=self.progress),
+            lambda: fit_model(panel, **study.fitting, progress=progress or self.progress),
         )
         fit.require_same(panel, study.model, study.net_prior, study.priors)
         return fit
