@@ -185,6 +185,8 @@ def altered():
         vars(solution)["problem"] = replace(problem, places=places, study=study or plan.study)
         if "table" in figures:
             figures["_outcome"] = figures.pop("table"), *plan._outcome[1:]
+        if outcomes := figures.get("outcomes"):
+            figures["judgement"] = lambda name: plan.judgement(name)._replace(totals=outcomes[name])
         vars(changed).update(figures, solution=solution)
         return changed
 

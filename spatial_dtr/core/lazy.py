@@ -1,6 +1,6 @@
-"""Attributes that are worked out on first use, safely among threads."""
+"""Values that are worked out on first use, safely among threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from threading import RLock
 from typing import Any, Generic, TypeVar
 
@@ -25,6 +25,28 @@ class cached_property(Generic[T]):
             if self.name not in kept:
                 kept[self.name] = self.compute(instance)
         return kept[self.name]
+
+
+class Kept:
+    """The results for the last `size` keys that were asked for. A copy starts empty."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self._lock = size, RLock()
+        self._results: dict[Hashable, tuple[RLock, list]] = {}
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Only threads that want the same key wait. If `make` raises, nothing is kept."""
+        with self._lock:
+            lock, found = self._results[key] = self._results.pop(key, None) or (RLock(), [])
+            if len(self._results) > self.size:
+                del self._results[next(iter(self._results))]
+        with lock:
+            if not found:
+                found.append(make())
+        return found[0]
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Kept, (self.size,)
 
 
 class _Lock:

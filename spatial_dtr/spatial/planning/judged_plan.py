@@ -7,10 +7,11 @@ import pandas as pd
 from scipy.special import expit
 
 from spatial_dtr.allocation.program import AllocationProgram, Order
+from spatial_dtr.core.compute import double_precision, with_serial_blas
 from spatial_dtr.core.evaluation import Evaluation, Gain
 from spatial_dtr.core.jobs import run_jobs
-from spatial_dtr.core.lazy import cached_property
-from spatial_dtr.spatial.model.effects import NetEffect
+from spatial_dtr.core.lazy import Kept, cached_property
+from spatial_dtr.spatial.model.effects import Estimate, NetEffect
 from spatial_dtr.spatial.model.fit import Fit
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.planning.constraints import CoverageLimits
@@ -124,11 +125,21 @@ class JudgedPlan:
         """
         return {name: each.totals for name, each in self._judgements.items()}
 
+    @property
+    def totals(self) -> dict[str, Estimate]:
+        """This plan's mean "prevalence" and, with populations, its total of each of `outcomes`."""
+        own = self.judgement(self.published)
+        found = {"prevalence": own.evaluation, **own.totals}
+        return {name: Estimate.of(each.outcomes) for name, each in found.items()}
+
     def averted(self, outcome: str, against: str = "none", by: str | None = None) -> Gain:
         """How much less of an outcome there is under this plan, or `by` another policy."""
-        return self.outcomes[by or self.published][outcome].gain_over(
-            self.outcomes[against][outcome]
-        )
+        ours, theirs = (self.judgement(x).totals[outcome] for x in (by or self.published, against))
+        return ours.gain_over(theirs)
+
+    def judgement(self, name: str) -> Judgement:
+        """What comes of one of the `policies`. No other is searched for or simulated."""
+        return self._judged.get(name, lambda: self._judgement_of(name))
 
     @property
     def trajectories(self) -> pd.DataFrame:
@@ -229,16 +240,22 @@ class JudgedPlan:
 
     @cached_property
     def _judgements(self) -> dict[str, Judgement]:
-        def of(name: str) -> Judgement:
-            if name == self.published:
-                return self._outcome[2]
-            order = self.solution.order(name)
-            rollouts = self._judge.rollouts(self.solution.policy(name), order)
-            return self._judge.judgement(rollouts, self._judge.outcomes(rollouts, order))
-
         names = list(dict.fromkeys([*self.solution.names, self.published]))
-        judged = run_jobs(of, names, "Comparing on fresh draws", self.solution.progress)
+        judged = run_jobs(self.judgement, names, "Comparing on fresh draws", self.solution.progress)
         return dict(zip(names, judged, strict=True))
+
+    @cached_property
+    def _judged(self) -> Kept:
+        return Kept(len(self.solution.names) + 1)
+
+    @with_serial_blas
+    @double_precision
+    def _judgement_of(self, name: str) -> Judgement:
+        if name == self.published:
+            return self._outcome[2]
+        order = self.solution.order(name)
+        rollouts = self._judge.rollouts(self.solution.policy(name), order)
+        return self._judge.judgement(rollouts, self._judge.outcomes(rollouts, order))
 
     @cached_property
     def _judge(self) -> Judge:
