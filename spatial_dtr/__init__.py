@@ -24,7 +24,7 @@ _HOMES = {
     "Scenarios": "spatial.planning.scenarios.comparison",
     "ScanOptions": "ddrowl.imaging.features",
     "SpatialDtrError": "core.errors",
-    "UnmatchedNamesError": "inputs.publishers.aliases",
+    "UnmatchedNamesError": "inputs.publishers.places.aliases",
     "WriteError": "core.errors",
     "backtest": "spatial.model.backtesting.run",
     "compare_scenarios": "spatial.planning.scenarios.compare",

@@ -9,20 +9,20 @@ from spatial_dtr.core.choices import require_choice
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.inputs.lookup import files_of, find_column, short_source, source
-from spatial_dtr.inputs.publishers import boundaries
-from spatial_dtr.inputs.publishers.aliases import read_aliases
-from spatial_dtr.inputs.publishers.assembly import Assembler
+from spatial_dtr.inputs.publishers.combining.assembly import Assembler
+from spatial_dtr.inputs.publishers.combining.gaps import still_needed
+from spatial_dtr.inputs.publishers.combining.yearly import Combiner
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.gaps import still_needed
-from spatial_dtr.inputs.publishers.measures import MeasureAbsentError, two_meanings
 from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions, reading_options
+from spatial_dtr.inputs.publishers.places import boundaries
+from spatial_dtr.inputs.publishers.places.aliases import read_aliases
+from spatial_dtr.inputs.publishers.places.zone_matcher import ZoneMatcher
 from spatial_dtr.inputs.publishers.rasters import raster_records
-from spatial_dtr.inputs.publishers.records import TableReader, joined
 from spatial_dtr.inputs.publishers.result import Prepared, merged
-from spatial_dtr.inputs.publishers.sheets import MeasureTable, measure_tables
 from spatial_dtr.inputs.publishers.sources import MeasureFiles, Source, Sources, gather
-from spatial_dtr.inputs.publishers.yearly import Combiner
-from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
+from spatial_dtr.inputs.publishers.tabular.measures import MeasureAbsentError, two_meanings
+from spatial_dtr.inputs.publishers.tabular.records import TableReader, joined
+from spatial_dtr.inputs.publishers.tabular.sheets import MeasureTable, measure_tables
 from spatial_dtr.inputs.zones import has_shapes, with_province
 
 Weights = Literal["population", "area"]

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.inputs.publishers.dhs import COLUMNS, survey_rows
 from spatial_dtr.inputs.publishers.findings import Log
+from spatial_dtr.inputs.publishers.surveys.dhs import COLUMNS, survey_rows
 from spatial_dtr.inputs.tables import read_table
 
 RDT = "Malaria prevalence according to RDT"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from spatial_dtr import InputError, prepare
-from spatial_dtr.inputs.publishers.age_groups import are_disjoint
+from spatial_dtr.inputs.publishers.tabular.age_groups import are_disjoint
 from spatial_dtr.spatial.panel import build_panel
 
 

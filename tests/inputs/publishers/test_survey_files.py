@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import spatial_dtr
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.inputs.publishers.aliases import UnmatchedNamesError
+from spatial_dtr.inputs.publishers.places.aliases import UnmatchedNamesError
 from spatial_dtr.spatial.panel import build_panel
 
 RDT = "Malaria prevalence according to RDT"

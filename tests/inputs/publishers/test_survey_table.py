@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.inputs.publishers.area_names import AreaNames
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.surveys import survey_table, zone_rows
+from spatial_dtr.inputs.publishers.surveys.area_names import AreaNames
+from spatial_dtr.inputs.publishers.surveys.table import survey_table, zone_rows
 from spatial_dtr.spatial.panel.areas import Areas
 from spatial_dtr.spatial.panel.build import build_panel
 

@@ -11,21 +11,26 @@ from spatial_dtr.inputs.labels import headers, is_total, kind_of, meaning_of
 from spatial_dtr.inputs.lookup import row_name, short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch
 from spatial_dtr.inputs.publishers.atlas import is_atlas_table
-from spatial_dtr.inputs.publishers.breakdowns import Breakdown, find_breakdown
-from spatial_dtr.inputs.publishers.cells import (
+from spatial_dtr.inputs.publishers.options import ReadingOptions
+from spatial_dtr.inputs.publishers.periods import NO_YEAR, read_spans
+from spatial_dtr.inputs.publishers.places.countries import own_rows
+from spatial_dtr.inputs.publishers.places.zone_matcher import (
+    LEFT_OUT,
+    UNKNOWN,
+    Matches,
+    ZoneMatcher,
+)
+from spatial_dtr.inputs.publishers.tabular.breakdowns import Breakdown, find_breakdown
+from spatial_dtr.inputs.publishers.tabular.cells import (
     SPAN,
     filled_cells,
     row_keys,
     span_in_name,
     with_summands,
 )
-from spatial_dtr.inputs.publishers.countries import own_rows
-from spatial_dtr.inputs.publishers.file_units import Columns, FileUnits
-from spatial_dtr.inputs.publishers.options import ReadingOptions
-from spatial_dtr.inputs.publishers.periods import NO_YEAR, read_spans
-from spatial_dtr.inputs.publishers.sheets import MeasureTable
-from spatial_dtr.inputs.publishers.values import read_values
-from spatial_dtr.inputs.publishers.zone_matcher import LEFT_OUT, UNKNOWN, Matches, ZoneMatcher
+from spatial_dtr.inputs.publishers.tabular.file_units import Columns, FileUnits
+from spatial_dtr.inputs.publishers.tabular.sheets import MeasureTable
+from spatial_dtr.inputs.publishers.tabular.values import read_values
 from spatial_dtr.inputs.units import split_unit
 
 # What a record has unless its source says otherwise. It also has a `measure`, the number of its

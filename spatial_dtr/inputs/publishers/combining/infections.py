@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError
+from spatial_dtr.inputs.publishers.combining.yearly import CELL, PIECE, WHOLE_YEAR, Combiner, place
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.measures import INTERVAL, ROUTINE
-from spatial_dtr.inputs.publishers.yearly import CELL, PIECE, WHOLE_YEAR, Combiner, place
+from spatial_dtr.inputs.publishers.tabular.measures import INTERVAL, ROUTINE
 
 KEY = [*CELL, "survey"]
 _COUNTS = ("tested", "positive")

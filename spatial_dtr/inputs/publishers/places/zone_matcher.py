@@ -21,9 +21,9 @@ from spatial_dtr.inputs.name_columns import (
     name_columns,
 )
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.aliases import MAX_SUGGESTIONS, Aliases, suggest
-from spatial_dtr.inputs.publishers.areas import Areas
 from spatial_dtr.inputs.publishers.findings import Log
+from spatial_dtr.inputs.publishers.places.aliases import MAX_SUGGESTIONS, Aliases, suggest
+from spatial_dtr.inputs.publishers.places.areas import Areas
 from spatial_dtr.inputs.spellings import spellings
 
 Place = tuple[str, str]  # a row's name, and its parent's or ""

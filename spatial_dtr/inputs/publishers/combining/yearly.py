@@ -8,9 +8,9 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.labels import kind_of
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.areas import Areas
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.periods import describe
+from spatial_dtr.inputs.publishers.places.areas import Areas
 
 CELL = ["zone", "year"]
 PERIOD = [*CELL, "start", "end"]

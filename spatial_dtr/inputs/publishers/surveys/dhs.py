@@ -12,9 +12,13 @@ from spatial_dtr.inputs.labels import keys_of, known
 from spatial_dtr.inputs.lookup import refuse, row_name, short_source, source
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.numerals import MISSING
-from spatial_dtr.inputs.publishers.dhs_layout import Layout, export_layout
-from spatial_dtr.inputs.publishers.dhs_regions import each_child_once, only_regions, present_names
 from spatial_dtr.inputs.publishers.findings import Log
+from spatial_dtr.inputs.publishers.surveys.dhs_layout import Layout, export_layout
+from spatial_dtr.inputs.publishers.surveys.dhs_regions import (
+    each_child_once,
+    only_regions,
+    present_names,
+)
 
 COLUMNS = ["area", "year", "survey", "indicator", "value", "units", "low", "high", "sample size"]
 

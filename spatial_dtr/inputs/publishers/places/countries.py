@@ -11,7 +11,7 @@ from spatial_dtr.inputs.lookup import short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.publishers.options import UndecidedError, flag
-from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
+from spatial_dtr.inputs.publishers.places.zone_matcher import ZoneMatcher
 
 
 def own_rows(table: pd.DataFrame, columns: Sequence[str], matcher: ZoneMatcher) -> pd.DataFrame:

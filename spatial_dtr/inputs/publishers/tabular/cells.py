@@ -9,14 +9,14 @@ from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.labels import kind_of
 from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.numerals import MISSING
-from spatial_dtr.inputs.publishers.breakdowns import (
+from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, span_in, whole_year
+from spatial_dtr.inputs.publishers.places.zone_matcher import Matches
+from spatial_dtr.inputs.publishers.tabular.breakdowns import (
     codes_of,
     joined_texts,
 )
-from spatial_dtr.inputs.publishers.layouts import ValueBlock
-from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, span_in, whole_year
-from spatial_dtr.inputs.publishers.sheets import MeasureTable
-from spatial_dtr.inputs.publishers.zone_matcher import Matches
+from spatial_dtr.inputs.publishers.tabular.layouts import ValueBlock
+from spatial_dtr.inputs.publishers.tabular.sheets import MeasureTable
 
 SPAN = list(Span._fields)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.inputs.publishers.area_names import AreaNames
 from spatial_dtr.inputs.publishers.findings import Log
+from spatial_dtr.inputs.publishers.surveys.area_names import AreaNames
 
 _ENDS = ["prevalence_low", "prevalence_high"]
 _MEASURES = ["prevalence", *_ENDS, "tested", "positive"]

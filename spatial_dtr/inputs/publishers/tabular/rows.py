@@ -11,8 +11,8 @@ from spatial_dtr.inputs.labels import headers, is_header
 from spatial_dtr.inputs.lookup import find_column, short_source
 from spatial_dtr.inputs.matching import rows_where
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.layouts import distinct_texts, sample_of
-from spatial_dtr.inputs.publishers.zone_matcher import ZoneMatcher
+from spatial_dtr.inputs.publishers.places.zone_matcher import ZoneMatcher
+from spatial_dtr.inputs.publishers.tabular.layouts import distinct_texts, sample_of
 
 _ZONE = "zone_id"
 _GAPS = re.compile(r"[\s_]+")

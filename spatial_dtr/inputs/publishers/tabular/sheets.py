@@ -10,19 +10,19 @@ from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.labels import headers
 from spatial_dtr.inputs.lookup import find_column, short_source
 from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
-from spatial_dtr.inputs.publishers.dhs import survey_rows
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.layouts import Layout, distinct_texts, find_layout
-from spatial_dtr.inputs.publishers.measures import (
+from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions
+from spatial_dtr.inputs.publishers.periods import span_in
+from spatial_dtr.inputs.publishers.places.zone_matcher import NoZonesError, ZoneMatcher
+from spatial_dtr.inputs.publishers.surveys.dhs import survey_rows
+from spatial_dtr.inputs.publishers.tabular.layouts import Layout, distinct_texts, find_layout
+from spatial_dtr.inputs.publishers.tabular.measures import (
     Labels,
     MeasureAbsentError,
     choose_measures,
     numeric_labels,
 )
-from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions
-from spatial_dtr.inputs.publishers.periods import span_in
-from spatial_dtr.inputs.publishers.rows import kept_rows, with_levels, with_zones_down
-from spatial_dtr.inputs.publishers.zone_matcher import NoZonesError, ZoneMatcher
+from spatial_dtr.inputs.publishers.tabular.rows import kept_rows, with_levels, with_zones_down
 
 # The columns of `survey_rows` that go with a prevalence.
 _BESIDE_PREVALENCE = {"prevalence_low": "low", "prevalence_high": "high", "tested": "sample size"}

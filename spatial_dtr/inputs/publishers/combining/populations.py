@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.inputs.publishers.areas import Areas
+from spatial_dtr.inputs.publishers.combining.yearly import CELL, PERIOD, Combiner, place
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.periods import NO_YEAR
-from spatial_dtr.inputs.publishers.yearly import CELL, PERIOD, Combiner, place
+from spatial_dtr.inputs.publishers.places.areas import Areas
 
 # The roles whose tables may give the population, best first.
 ROLES = ("population", "coverage", "prevalence", "cases")

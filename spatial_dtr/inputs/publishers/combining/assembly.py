@@ -10,17 +10,17 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.lookup import find_column
-from spatial_dtr.inputs.publishers import populations
-from spatial_dtr.inputs.publishers.areas import Areas
+from spatial_dtr.inputs.publishers.combining import populations
+from spatial_dtr.inputs.publishers.combining.gaps import note_gaps
+from spatial_dtr.inputs.publishers.combining.infections import routine_apart, yearly_prevalence
+from spatial_dtr.inputs.publishers.combining.yearly import CELL, PERIOD, PIECE, Combiner
 from spatial_dtr.inputs.publishers.findings import Log, spans
-from spatial_dtr.inputs.publishers.gaps import note_gaps
-from spatial_dtr.inputs.publishers.infections import routine_apart, yearly_prevalence
-from spatial_dtr.inputs.publishers.measures import INTERVAL
 from spatial_dtr.inputs.publishers.periods import NO_YEAR
-from spatial_dtr.inputs.publishers.records import joined
+from spatial_dtr.inputs.publishers.places.areas import Areas
 from spatial_dtr.inputs.publishers.routine import RoutineCounts, summarise_routine
-from spatial_dtr.inputs.publishers.surveys import survey_table, zone_rows
-from spatial_dtr.inputs.publishers.yearly import CELL, PERIOD, PIECE, Combiner
+from spatial_dtr.inputs.publishers.surveys.table import survey_table, zone_rows
+from spatial_dtr.inputs.publishers.tabular.measures import INTERVAL
+from spatial_dtr.inputs.publishers.tabular.records import joined
 from spatial_dtr.inputs.zones import MAX_CELLS
 
 _UNDER_FIVE, _MODEL_AGES = "6-59 months", "2-10"

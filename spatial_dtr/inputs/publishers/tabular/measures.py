@@ -10,9 +10,14 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs.labels import description_of, is_header, kind_of, meaning_of, words
 from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.age_groups import are_disjoint, cover_all_ages, with_ages
-from spatial_dtr.inputs.publishers.layouts import Layout, ValueBlock, distinct_texts, sample_of
 from spatial_dtr.inputs.publishers.options import STRUCTURE, UndecidedError, flag
+from spatial_dtr.inputs.publishers.tabular.age_groups import are_disjoint, cover_all_ages, with_ages
+from spatial_dtr.inputs.publishers.tabular.layouts import (
+    Layout,
+    ValueBlock,
+    distinct_texts,
+    sample_of,
+)
 from spatial_dtr.inputs.units import split_unit
 
 Labels = dict[str, list[ValueBlock]]

@@ -1,0 +1,1 @@
+"""Records as one value for each zone and year, and the measures side by side."""

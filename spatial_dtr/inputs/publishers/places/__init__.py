@@ -1,0 +1,1 @@
+"""Which zones a row describes: boundaries, names, aliases and groups of zones."""

@@ -1,0 +1,1 @@
+"""Surveys: the DHS Program's exports as plain rows, and the table that a plan reads."""

@@ -1,0 +1,1 @@
+"""A table of any layout as records: which values are which measure, and of whom."""
