@@ -47,6 +47,7 @@ _HOMES = {
     "read_study": "spatial.planning.study_file",
     "read_table": "inputs.tables",
     "read_zones": "inputs.zones",
+    "serve": "web.server",
     "simulate_panel": "examples.malaria",
     "write_backtest": "report.backtest.folder",
     "write_plan": "report.plan.folder",

@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 import spatial_dtr
-from spatial_dtr.cli import flags, maps, prepare, recall, rule
+from spatial_dtr.cli import flags, maps, prepare, recall, rule, serve
 from spatial_dtr.cli.jobs import Job
 from spatial_dtr.cli.streams import escaping
 from spatial_dtr.core.caches import keep_compiled_programs
@@ -20,12 +20,6 @@ from spatial_dtr.core.errors import InputError, SpatialDtrError, needing_extras
 from spatial_dtr.report.destinations import check_file
 
 STUDY_COMMANDS = "plan", "backtest", "scenarios"
-DEMO_STUDY = {
-    "horizon": 3,
-    "budget": {"money": 240_000_000},
-    "interventions": ["nets", "irs", "smc", "pmc", "vaccine"],
-    "nets": {"type": ["standard", "pbo", "chlorfenapyr"]},
-}
 
 
 class Commands(TyperGroup):
@@ -73,11 +67,14 @@ def demo(
         design = {"treatment": "treatment", "outcome": "score", "propensity": 0.5}
         work.run({"table": spatial_dtr.demo_trial(), **design, **options})
     else:
+        from spatial_dtr.examples.malaria import DEMO_STUDY
+
         zones, panel = spatial_dtr.demo_data()
         work.run({"panel": panel, "zones": zones, **DEMO_STUDY, **options}, language=language)
 
 
 app.command(cls=prepare.ManyFiles)(prepare.prepare)
+app.command()(serve.serve)
 app.command("map")(maps.draw)
 app.command()(recall.recall)
 app.command()(rule.rule)

@@ -14,9 +14,10 @@ from scipy import optimize, stats
 from scipy.spatial.distance import cdist
 
 from spatial_dtr.core.compute import parallel_map
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.progress import Progress, silent
 
-STAGE = "Searching for a policy"
+STAGE = phrase("Searching for a policy")
 STEPS_BETWEEN_KERNEL_FITS = 50
 # For parameters of order 1. The least curvature is relative to the greatest.
 DIFFERENCE_STEP, LONGEST_STEP, LEAST_CURVATURE = 0.08, 0.3, 0.04

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -67,6 +68,15 @@ class Simulation:
             lambda leaf: np.asarray(leaf, float)[None], (self.dynamics, latest)
         )
         return FutureSampler(panel, dynamics, latest, horizon)
+
+
+# What the demo plans.
+DEMO_STUDY: dict[str, Any] = {
+    "horizon": 3,
+    "budget": {"money": 240_000_000},
+    "interventions": ["nets", "irs", "smc", "pmc", "vaccine"],
+    "nets": {"type": ["standard", "pbo", "chlorfenapyr"]},
+}
 
 
 def demo_data(zones: int = 515, years: int = 9, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -33,7 +33,7 @@ def read_study(
     The key `language` is for the writers, and `read_language` gives it.
     """
     require_choice("command", command, Command)
-    keys = _keys(path, changes)
+    keys = study_keys(path, **changes)
     if "surveys" in keys:
         keys.setdefault("panel", None)
     if "panel" not in keys:
@@ -68,7 +68,7 @@ def study_inputs(path: PathLike | None, out: Path, /, **changes: Any) -> list[Pa
 
     A fit in `out` itself is not among them: a given fit is the one that is written again.
     """
-    keys = _keys(path, changes)
+    keys = study_keys(path, **changes)
     if "fit" in keys:
         file = fit_file(keys["fit"])
         keys["fit"] = None if first_within([file], [fit_file(out)]) else file
@@ -77,7 +77,8 @@ def study_inputs(path: PathLike | None, out: Path, /, **changes: Any) -> list[Pa
     return [each for each in named if isinstance(each, str | Path)]
 
 
-def _keys(path: PathLike | None, changes: Mapping[str, Any]) -> dict[str, Any]:
+def study_keys(path: PathLike | None, /, **changes: Any) -> dict[str, Any]:
+    """The file's keys, checked, with the `changes`. No table is read."""
     keys = overridden({} if path is None else _checked(Path(path)), changes)
     return _prepared_surveys(keys.get("panel")) | keys
 

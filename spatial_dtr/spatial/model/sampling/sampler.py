@@ -9,6 +9,7 @@ from blackjax.adaptation.step_size import dual_averaging_adaptation
 
 from spatial_dtr.core.compute import compiled, double_precision, parallel_map, stop_if_abandoned
 from spatial_dtr.core.mixing import LIMIT_RHAT, Mixing, choose_draws
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.progress import Progress
 from spatial_dtr.spatial.model.history import History
 from spatial_dtr.spatial.model.likelihood import Latest
@@ -27,7 +28,7 @@ TARGET_ACCEPTANCE, CAUTIOUS_ACCEPTANCE = 0.8, 0.9  # the second after a block wi
 # Trajectories lengthen with the mass matrix's stretch, to cover the other half of the spread.
 TRAJECTORY_LENGTH, FIRST_STRETCH, MAX_STRETCH = 2.5, 1.2, 4
 MAX_STEPS, MAX_WARM_UP_STEPS = 70, 12
-STAGE = "Fitting the model"
+STAGE = phrase("Fitting the model")
 
 _start_tuning, _tune, _tuned = map(compiled, dual_averaging_adaptation(TARGET_ACCEPTANCE))
 

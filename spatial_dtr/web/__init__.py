@@ -1,0 +1,1 @@
+"""The live planning page: a thin server over the `Planner`."""
