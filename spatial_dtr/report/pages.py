@@ -30,21 +30,20 @@ def plain_text(html: str) -> str:
     return Markup(re.sub(r"[ \n]+", " ", bare).strip()).unescape()
 
 
-def compact(values: ArrayLike, digits: int = 4) -> list[Any]:
-    """Rounded, nested lists for a page's scripts, with None for what is missing."""
-    return _listed(np.round(np.asarray(values, float), digits))
+def compact(values: ArrayLike, significant: int = 5) -> list[Any]:
+    """Nested lists for a page's scripts, with None for what is missing.
 
-
-def compact_shares(values: ArrayLike, digits: int = 4) -> list[Any]:
-    """As `compact`, with further digits for values so small that they would be lost."""
-    shares = np.asarray(values, float)
-    sizes = [np.abs(shares) >= 0.01, np.abs(shares) >= 0.0001]
-    coarse, fine, finest = (np.round(shares, digits + more) for more in (0, 2, 4))
-    return _listed(np.select(sizes, [coarse, fine], finest))
-
-
-def _listed(values: np.ndarray) -> list[Any]:
-    return np.where(np.isfinite(values), (values + 0.0).astype(object), np.array(None)).tolist()
+    Each value keeps `significant` digits and at least one decimal. The rest are cut off and not
+    rounded, so a script that rounds it to fewer digits gets what it would from the whole value.
+    """
+    exact = np.asarray(values, float)
+    is_known = np.isfinite(exact)
+    size = np.where(is_known, np.abs(exact), 0)
+    first_digit = np.floor(np.log10(size.clip(1e-15)))
+    scale = 10 ** (significant - 1 - first_digit).clip(min=1)
+    digits = np.rint(size * scale)
+    cut = np.copysign((digits - (digits / scale > size)) / scale, exact) + 0.0
+    return (cut if is_known.all() else np.where(is_known, cut, np.array(None))).tolist()
 
 
 @cache

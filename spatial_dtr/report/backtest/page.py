@@ -8,7 +8,7 @@ import pandas as pd
 
 from spatial_dtr.core.mixing import AIM_ESS, AIM_RHAT
 from spatial_dtr.core.phrases import Language
-from spatial_dtr.report.pages import compact, compact_shares, render
+from spatial_dtr.report.pages import compact, render
 from spatial_dtr.spatial.model.backtesting.outcomes import outcomes
 from spatial_dtr.spatial.model.backtesting.result import Backtest, scores_by
 from spatial_dtr.spatial.model.learned import shipped_priors
@@ -65,7 +65,7 @@ def _dots(
     x: np.ndarray,
     y: np.ndarray,
     charts: int = 1,
-    rounded: Callable[[np.ndarray], list] = compact_shares,
+    rounded: Callable[[np.ndarray], list] = compact,
 ) -> dict[str, Any]:
     """All the pairs, or a fixed random sample of them."""
     kept = np.random.default_rng(0).permutation(x.size)[: MOST_DOTS // max(charts, 3)]
@@ -87,10 +87,10 @@ def _fans(rows: pd.DataFrame, history: pd.DataFrame) -> dict[str, Any]:
         "names": rows.groupby("zone_id")["name"].first()[ids].tolist(),
         "origins": origins,
         "years": reported.columns.tolist(),
-        "reported": compact_shares(reported),
+        "reported": compact(reported),
         "examples": [ranked[0], ranked[len(ranked) // 2], ranked[-1]],
         **{
-            str(name): compact_shares(values.to_numpy().reshape(len(ids), len(origins), -1))
+            str(name): compact(values.to_numpy().reshape(len(ids), len(origins), -1))
             for name, values in grid.items()
         },
     }

@@ -1,12 +1,9 @@
-"""Map layers with fixed colour scales."""
+"""The fixed colour scales of map layers."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-from spatial_dtr.report.pages import compact_shares
 
 # ColorBrewer schemes (Cynthia Brewer) that readers with any colour blindness can tell apart.
 BLUES = ("#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b")
@@ -28,30 +25,18 @@ def round_top(*shares: np.ndarray | float) -> float:
     return float(_ROUND_TOPS[np.searchsorted(_ROUND_TOPS[:-1], highest - 1e-6)])
 
 
-def layer(
-    values: np.ndarray, low: float, high: float, colours: tuple[str, ...], unit: str = "percent"
-) -> dict[str, Any]:
-    """`values` are [years, zones], or [zones] if they do not follow the year slider."""
-    return {
-        "values": compact_shares(np.atleast_2d(values)),
-        "yearly": values.ndim == 2,
-        "range": [low, high],
-        "colours": colours,
-        "unit": unit,
-    }
+def ramp(low: float, high: float, colours: tuple[str, ...]) -> dict[str, Any]:
+    """The scale of a figure that is a number."""
+    return {"range": [low, high], "colours": colours}
 
 
-def categories(values: np.ndarray, label: Callable[[str], str], rare: str) -> dict[str, Any]:
-    """`values` [years, zones] are names, or "" for none. The commonest get a colour of their own.
+def categories(values: np.ndarray, none: str, rare: str) -> dict[str, Any]:
+    """The scale of a figure that is text. The commonest `values` get a colour of their own.
 
-    The rest share one, which the `key` calls `rare`. The `values` are places among the `kinds`.
+    The rest share one, which the `key` calls `rare`. The value `none` is left pale.
     """
     found = [name for name, _ in Counter(values.ravel().tolist()).most_common()]
-    colours = dict(zip(filter(None, found), DISTINCT, strict=False))
-    kinds = [(label(name), colours.get(name, RARE if name else NONE)) for name in found]
-    key = [(label(name), colour) for name, colour in colours.items()]
-    key += [(rare, RARE)] * any(colour == RARE for _, colour in kinds)
-    key += [(label(""), NONE)] * ("" in found)
-    place = {name: number for number, name in enumerate(found)}
-    places = [[place[name] for name in year] for year in values]
-    return {"values": places, "yearly": True, "kinds": kinds, "key": key}
+    named = [name for name in found if name != none]
+    key = list(zip(named, DISTINCT, strict=False))
+    key += [(rare, RARE)] * (len(named) > len(DISTINCT)) + [(none, NONE)] * (none in found)
+    return {"key": key, "rare": RARE}

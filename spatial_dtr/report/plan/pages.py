@@ -8,15 +8,13 @@ import pandas as pd
 from spatial_dtr.core.errors import some
 from spatial_dtr.core.mixing import AIM_ESS, AIM_RHAT
 from spatial_dtr.core.phrases import Language
-from spatial_dtr.report.pages import compact, compact_shares, render
+from spatial_dtr.report.pages import compact, render
 from spatial_dtr.report.plan import mix
-from spatial_dtr.report.plan.map_layers import by_year, plan_layers
-from spatial_dtr.report.plan.names import Names
+from spatial_dtr.report.plan.zone_data import layers_alone, zone_data
 from spatial_dtr.spatial.model.effects import NetEffect
 from spatial_dtr.spatial.planning.estimates import known_prevalence, reports_yearly
 from spatial_dtr.spatial.planning.mix_tables import NOTHING
 from spatial_dtr.spatial.planning.plan import Plan
-from spatial_dtr.spatial.planning.reasons import CONTRIBUTION_PREFIX
 from spatial_dtr.spatial.planning.study.interventions import NETS, OLDEST
 from spatial_dtr.spatial.planning.study.schema import BURDENS
 
@@ -33,34 +31,21 @@ def plan_pages(
 ) -> dict[str, str]:
     """The text of report.html and, given the zones' `outlines`, of map.html."""
     context = plan_context(plan, summary, language)
-    atlas = atlas_of(plan, plan_layers(plan, context["names"]), outlines)
-    zones = _zone_table(plan, context["names"])
+    data = zone_data(plan, language)
     report = render(
         "plan/report.html",
         **context,
         **overview(plan),
-        atlas=atlas,
-        zones=zones,
-        details=_zone_details(plan, zones),
+        outlines=outlines,
+        zone_data=data,
         trajectories=_trajectories(plan),
     )
     if outlines is None:
         return {"report.html": report}
     from spatial_dtr.report.maps.folium_page import map_page
 
-    return {"report.html": report, "map.html": map_page("plan/map.html", **context, atlas=atlas)}
-
-
-def atlas_of(
-    plan: Plan, map_layers: dict[str, Any], outlines: dict[str, Any] | None
-) -> dict[str, Any]:
-    return {
-        "ids": plan.panel.ids.tolist(),
-        "names": list(plan.panel.names),
-        "years": plan.table["year"].unique().tolist(),
-        "layers": map_layers,
-        "outlines": outlines,
-    }
+    page = map_page("plan/map.html", **context, outlines=outlines, zone_data=layers_alone(data))
+    return {"report.html": report, "map.html": page}
 
 
 def overview(plan: Plan) -> dict[str, Any]:
@@ -90,45 +75,6 @@ def plan_context(plan: Plan, summary: dict[str, Any], language: Language) -> dic
         "names": mix.names_of(plan, language),
         "bought": mix.bought(plan).to_dict("records") if plan.funding.counts_nets else [],
         "certainty": mix.certainty(plan),
-    }
-
-
-def _zone_table(plan: Plan, names: Names) -> pd.DataFrame:
-    """The reasons, with any package, nets and cost over all the years."""
-    totals: dict[str, Any] = {
-        name: by_year(plan, name).sum(axis=0) for name in ("nets", "cost") if name in plan.table
-    }
-    if mix.has_packages(plan):
-        totals["package"] = names.packages(plan.funding.whole_packages)
-    return plan.reasons.assign(**totals)
-
-
-def _zone_details(plan: Plan, zones: pd.DataFrame) -> dict[str, Any]:
-    """Zones are on the first axis of each array, except in `reasons`, which is by column."""
-    reasons = zones.select_dtypes("number")
-    return {
-        "years": plan.panel.years.tolist(),
-        "prevalence": compact_shares(plan.panel.prevalence),
-        "estimates": _estimates(plan) if plan.panel.is_estimated else None,
-        "coverage": compact(plan.panel.coverage, 3),
-        "low": compact_shares(by_year(plan, "prevalence_low").T),
-        "high": compact_shares(by_year(plan, "prevalence_high").T),
-        "parts": compact(reasons[[CONTRIBUTION_PREFIX + name for name in plan.weights.index]], 2),
-        "packages": zones["package"].tolist() if "package" in zones else None,
-        "reasons": {
-            name: (compact_shares if name == "benefit" else compact)(values)
-            for name, values in reasons.items()
-            if not str(name).startswith(CONTRIBUTION_PREFIX)
-        },
-    }
-
-
-def _estimates(plan: Plan) -> dict[str, Any]:
-    """The fitted history and its interval, each [zones, years]."""
-    years = len(plan.panel.years)
-    return {
-        key: compact_shares(plan.history[column].to_numpy().reshape(years, -1).T, 3)
-        for key, column in _INTERVAL_COLUMNS.items()
     }
 
 
@@ -178,13 +124,13 @@ def _trajectories(plan: Plan) -> dict[str, Any]:
     panel = plan.panel
     reported = np.average(known_prevalence(panel), axis=0, weights=panel.population)
     return {
-        "reported": {"x": panel.years.tolist(), "y": compact_shares(reported)},
+        "reported": {"x": panel.years.tolist(), "y": compact(reported)},
         **{str(name): _path(rows) for name, rows in plan.trajectories.groupby("policy")},
     }
 
 
 def _path(rows: pd.DataFrame) -> dict[str, Any]:
-    values = {key: compact_shares(rows[column]) for key, column in _INTERVAL_COLUMNS.items()}
+    values = {key: compact(rows[column]) for key, column in _INTERVAL_COLUMNS.items()}
     return {"x": rows["year"].tolist(), **values}
 
 

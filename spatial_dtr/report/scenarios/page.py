@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.phrases import Language
 from spatial_dtr.report.languages import Translator, translator
-from spatial_dtr.report.maps import layers
-from spatial_dtr.report.pages import compact, compact_shares, render
-from spatial_dtr.report.plan.map_layers import a_person, by_year
+from spatial_dtr.report.pages import compact, render
 from spatial_dtr.report.plan.mix import is_mix
-from spatial_dtr.report.plan.pages import atlas_of, overview, plan_context
+from spatial_dtr.report.plan.pages import overview, plan_context
 from spatial_dtr.report.scenarios.differences import differences
+from spatial_dtr.report.scenarios.zone_data import scenario_zones
 from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
 from spatial_dtr.spatial.planning.scenarios.variants import BASE, TARGET
 
@@ -62,8 +60,8 @@ def scenarios_page(
         .max(),
         purchases=scenarios.next_purchases[:MOST_PURCHASES].to_dict("records"),
         purchase_count=len(scenarios.next_purchases),
-        atlas=atlas_of(scenarios.base, _layers(scenarios), outlines),
-        plans=_zone_values(scenarios),
+        outlines=outlines,
+        zone_data=scenario_zones(scenarios, context["language"]),
     )
 
 
@@ -97,41 +95,4 @@ def _line(
     y, change = (outcome, f"{outcome}_change") if outcome else ("prevalence", "difference")
     ends = {end: base[y] + table[f"{change}_{end}"] for end in ("low", "high")}
     columns = {"x": table[x], "y": table[y], **ends}
-    return {key: compact_shares(values, 5) for key, values in columns.items()}
-
-
-def _layers(scenarios: Scenarios) -> dict[str, Any]:
-    """Scales that hold every scenario in every year. The page fills in the chosen one's values."""
-    coverage, prevalence = (
-        np.stack([by_year(plan, column) for plan in scenarios.plans.values()])
-        for column in ("coverage", "prevalence")
-    )
-    empty, of_cases = np.empty((0, 0)), {}
-
-    def change(values: np.ndarray, colours: tuple[str, ...], unit: str = "points") -> dict:
-        most = layers.round_top(np.abs(values - values[0]))
-        return layers.layer(empty, -most, most, colours, unit)
-
-    if "cases" in scenarios.base.table:
-        cases = np.stack([a_person(plan, "cases") for plan in scenarios.plans.values()])
-        of_cases["cases_change"] = change(cases, layers.TEAL_TO_BROWN, "perThousand")
-    return of_cases | {
-        "coverage_change": change(coverage, layers.TEAL_TO_BROWN[::-1]),
-        "prevalence_change": change(prevalence, layers.TEAL_TO_BROWN),
-        "coverage": layers.layer(empty, 0, layers.round_top(coverage), layers.BLUES),
-        "projected": layers.layer(empty, 0, layers.round_top(prevalence), layers.BROWNS),
-    }
-
-
-def _zone_values(scenarios: Scenarios) -> list[dict[str, Any]]:
-    """For each plan, `coverage`, `prevalence` and any `cases` a person [years, zones].
-
-    Any `cost` is [zones].
-    """
-    return [
-        {"coverage": compact(by_year(plan, "coverage"))}
-        | {"prevalence": compact_shares(by_year(plan, "prevalence"))}
-        | ({"cases": compact_shares(a_person(plan, "cases"))} if "cases" in plan.table else {})
-        | ({"cost": compact(by_year(plan, "cost").sum(axis=0), 0)} if "cost" in plan.table else {})
-        for plan in scenarios.plans.values()
-    ]
+    return {key: compact(values) for key, values in columns.items()}

@@ -52,15 +52,37 @@ function drawSeries(svg, series, x, y) {
   }
 }
 
+function keyOf({ label, colour, shaded, size, width = 2, dash = "none" }) {
+  const entry = element("li");
+  const svg = svgNode(entry, "svg", { width: 26, height: 12, "aria-hidden": true });
+  if (shaded) svgNode(svg, "rect", { width: 26, height: 12, fill: colour, opacity: 0.18 });
+  if (size) svgNode(svg, "circle", { cx: 13, cy: 6, r: 5, fill: colour });
+  else svgNode(svg, "path", { d: "M0 6H26", stroke: colour, "stroke-width": width, "stroke-dasharray": dash });
+  entry.append(` ${label}`);
+  return entry;
+}
+
 class Chart {
+  // `figure` is an empty <figure>, or one that the macro `chart` has filled.
   constructor(figure) {
-    this.plot = one(".plot", figure);
-    this.spec = JSON.parse(one("script", figure).textContent);
-    this.series = this.spec.series.filter((series) => series.x);
+    this.caption = one("figcaption", figure) ?? figure.appendChild(element("figcaption"));
+    this.plot = figure.appendChild(element("div", "", { className: "plot", role: "img" }));
+    this.key = figure.appendChild(element("ul", "", { className: "key" }));
+    this.replace(JSON.parse(one("script", figure)?.textContent ?? '{"series": []}'));
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.plot);
   }
 
-  // Draw other series. `style` is the position of one of the template's own.
+  // Draw another chart: axes `x` and `y`, `series`, and optionally a `title`, a `shape` (height
+  // over width) and a value of x to `mark` with a line.
+  replace(spec) {
+    this.spec = { shape: 0.62, ...spec };
+    this.plot.ariaLabel = this.caption.textContent = spec.title ?? this.caption.textContent;
+    this.key.replaceChildren(...spec.series.filter(({ label }) => label).map(keyOf));
+    this.series = spec.series.filter((series) => series.x);
+    this.draw();
+  }
+
+  // Draw other series on the same axes. `style` is the position of one of the chart's own.
   show(series) {
     this.series = series.map((values) => ({ ...this.spec.series[values.style], ...values }));
     this.draw();
@@ -68,8 +90,9 @@ class Chart {
 
   draw() {
     const { spec, series } = this;
+    if (!series.length) return this.plot.replaceChildren();
     const width = this.plot.clientWidth;
-    if (!width || !series.length) return;
+    if (!width) return;
     const height = Math.round(Math.min(width * spec.shape, 340));
     const [top, bottom] = [8, height - (spec.x.label ? 40 : 22)];
     const heights = series.flatMap((s) => (s.shaded ? [...s.y, ...s.low, ...s.high] : s.y));
@@ -91,9 +114,9 @@ class Chart {
     svgNode(svg, "path", { d: `M${left} ${bottom}H${right}`, stroke: "#999" });
     write(spec.x.label, { x: (left + right) / 2, y: height - 4 });
     write(spec.y.label, { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` });
+    if ("mark" in spec) svgNode(svg, "path", { d: `M${x.at(spec.mark)} ${top}V${bottom}`, class: "mark" });
     for (const each of series) drawSeries(svg, each, x, y);
   }
 }
 
 const charts = new Map(all(".chart").map((figure) => [figure, new Chart(figure)]));
-charts.forEach((chart) => chart.draw());

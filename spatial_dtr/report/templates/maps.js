@@ -1,16 +1,10 @@
-// Zones on a Leaflet map, coloured by the chosen layer in the slider's year.
+// Zones on Leaflet maps.
 "use strict";
 
 const BORDER = { color: "#6b7580", weight: 0.5 };
 const CHOSEN_BORDER = { color: "#e6007e", weight: 3 };
-const slider = one("#year");
-const yearIndex = () => slider.value - slider.min;
-
-function showYear() {
-  const status = one("#year-status");
-  status.className = yearIndex() ? "expected" : "decision";
-  status.textContent = fillIn(status.dataset[status.className], { year: slider.value });
-}
+const LEAST_PIXELS = 24; // across a zone that is brought into view
+const UNKNOWN_FILL = "#d0d4d8";
 
 function decodeRing(steps, { corner, cell }) {
   const points = [];
@@ -33,10 +27,11 @@ function onRamp(value, { range: [low, high], colours }) {
   return `rgb(${[1, 3, 5].map(mix)})`;
 }
 
-const valueOf = (layer, zone) => layer.values[layer.yearly ? yearIndex() : 0][zone];
-// A layer has either a ramp of colours, or `kinds` that each have a label and a colour.
-const colourOf = (value, layer) => (layer.kinds ? layer.kinds[value][1] : onRamp(value, layer));
-const textOf = (value, layer) => (layer.kinds ? layer.kinds[value][0] : UNITS[layer.unit](value));
+// A scale is either a ramp of colours, or a `key` of labels and colours.
+function colourOf(value, scale) {
+  if (value === null) return UNKNOWN_FILL;
+  return scale.key ? (scale.key.find(([label]) => label === value)?.[1] ?? scale.rare) : onRamp(value, scale);
+}
 
 function keyEntry([label, colour]) {
   const [entry, swatch] = [element("li", label), element("span")];
@@ -45,30 +40,40 @@ function keyEntry([label, colour]) {
   return entry;
 }
 
+// The zones' shapes. `describe(zone)` gives the lines of a tooltip, whose first is its heading.
 class ZoneMap {
-  // `controls` holds the legend and, if there are several layers, their chooser.
-  constructor(map, controls, atlas, onChoose = () => {}) {
-    Object.assign(this, { map, controls, atlas, chooser: one(".layer", controls), shapes: new Map() });
-    atlas.outlines.zones.forEach((rings, zone) => rings.length && this.addZone(zone, rings, onChoose));
+  constructor(map, outlines, describe, onChoose = () => {}) {
+    Object.assign(this, { map, describe, shapes: new Map() });
+    outlines.zones.forEach((rings, zone) => {
+      if (rings.length) this.addZone(zone, rings.map((steps) => decodeRing(steps, outlines)), onChoose);
+    });
     const group = L.featureGroup([...this.shapes.values()]);
     this.bounds = group.getBounds();
     this.fit();
     group.addTo(map);
-    this.shapes.forEach((shape, zone) => (shape.getElement().dataset.zone = zone));
-    this.paint();
-    this.chooser?.addEventListener("change", () => this.paint());
-    slider.addEventListener("input", () => this.paint());
+    this.shapes.forEach((shape, zone) => {
+      shape.getElement().dataset.zone = zone;
+      shape.getElement().tabIndex = -1;
+    });
     map.on("resize", () => this.fit());
-    matchMedia("print").addEventListener("change", () => map.invalidateSize({ animate: false }));
+    const measure = () => map.invalidateSize({ animate: false });
+    this.observer = new ResizeObserver(measure);
+    this.observer.observe(map.getContainer());
+    this.printing = Object.assign(matchMedia("print"), { onchange: measure });
   }
 
-  addZone(zone, rings, onChoose) {
-    const points = rings.map((steps) => decodeRing(steps, this.atlas.outlines));
+  addZone(zone, points, onChoose) {
     // Leaflet's own smoothing treats each zone alone, which would open gaps.
     const shape = L.polygon(points, { ...BORDER, fillOpacity: 1, smoothFactor: 0, noClip: true });
     shape.bindTooltip(() => this.tooltip(zone), { sticky: true, opacity: 1 });
     shape.on("click", () => onChoose(zone));
     this.shapes.set(zone, shape);
+  }
+
+  remove() {
+    this.observer.disconnect();
+    this.printing.onchange = null;
+    this.map.remove();
   }
 
   fit() {
@@ -78,35 +83,79 @@ class ZoneMap {
     else this.map.setView(this.bounds.getCenter(), 0, { animate: false });
   }
 
-  paint() {
-    const layer = this.atlas.layers[this.chooser.value];
-    this.shapes.forEach((shape, zone) => shape.setStyle({ fillColor: colourOf(valueOf(layer, zone), layer) }));
-    one(".kinds", this.controls)?.replaceChildren(...(layer.key ?? []).map(keyEntry));
-    all(".ramp, .ticks", this.controls).forEach((part) => (part.hidden = Boolean(layer.kinds)));
-    if (!layer.kinds) this.showRamp(layer);
-  }
-
-  showRamp(layer) {
-    const [low, high] = layer.range;
-    const ticks = [0, 1, 2, 3, 4].map((n) => UNITS[layer.unit](low + (n * (high - low)) / 4));
-    one(".ramp", this.controls).style.background = `linear-gradient(to right, ${layer.colours})`;
-    one(".ticks", this.controls).replaceChildren(...ticks.map((tick) => element("span", tick)));
+  // Fill each zone with its colour, and bring an open tooltip up to date.
+  paint(colourOfZone) {
+    this.shapes.forEach((shape, zone) => {
+      const fillColor = colourOfZone(zone);
+      if (fillColor !== shape.options.fillColor) shape.setStyle({ fillColor });
+      if (shape.isTooltipOpen()) shape.getTooltip().update();
+    });
   }
 
   tooltip(zone) {
-    const box = element("div");
-    box.append(element("strong", zoneLabel(this.atlas, zone)), element("div", one("#year-status").textContent));
-    for (const { value: key, text, selected } of this.chooser.options) {
-      if (!selected && !["package", "coverage", "now", "projected"].includes(key)) continue;
-      const layer = this.atlas.layers[key];
-      box.append(element("div", `${text}: ${textOf(valueOf(layer, zone), layer)}`));
-    }
+    const [box, [heading, ...lines]] = [element("div"), this.describe(zone)];
+    box.append(element("strong", heading), ...lines.map((line) => element("div", line)));
     return box;
   }
 
   highlight(zone) {
     this.chosen?.setStyle(BORDER);
     this.chosen = this.shapes.get(zone)?.setStyle(CHOSEN_BORDER).bringToFront();
+  }
+
+  // Move to a zone that is out of sight, and zoom in on one that is too small to see.
+  reveal(zone) {
+    const bounds = this.shapes.get(zone)?.getBounds();
+    if (!bounds) return;
+    const [near, far] = [bounds.getSouthWest(), bounds.getNorthEast()].map((corner) => this.map.project(corner));
+    const closer = Math.min(Math.max(0, Math.log2(LEAST_PIXELS / near.distanceTo(far))), 6);
+    if (!closer && this.map.getBounds().contains(bounds)) return;
+    const zoom = Math.min(this.map.getZoom() + closer, this.map.getBoundsZoom(bounds));
+    this.map.setView(bounds.getCenter(), zoom, { animate: false });
+  }
+}
+
+// A map of one of the `layers` of `Figures`. `controls` holds their chooser and the legend.
+class LayerMap extends ZoneMap {
+  constructor(map, outlines, controls, onChoose) {
+    super(map, outlines, (zone) => this.linesOf(zone), onChoose);
+    Object.assign(this, { controls, chooser: one(".layer", controls) });
+    this.chooser.onchange = () => {
+      this.wanted = this.chooser.value;
+      this.repaint();
+    };
+  }
+
+  // `usual` is the layer to show until the reader picks another.
+  show(figures, usual) {
+    this.figures = figures;
+    const { layers } = figures.data;
+    const options = layers.map((key) => new Option(figures.get(key).label, key));
+    const listed = (each) => [...each].map(({ value, text }) => [value, text]).join();
+    // An open list would close if it were made again.
+    if (listed(options) !== listed(this.chooser.options)) this.chooser.replaceChildren(...options);
+    this.chooser.value = layers.includes(this.wanted) ? this.wanted : usual;
+    this.repaint();
+  }
+
+  repaint() {
+    const { figures, controls, chooser } = this;
+    const { unit, scale = { key: [[figures.data.words.pending, UNKNOWN_FILL]] } } = figures.get(chooser.value);
+    this.paint((zone) => colourOf(figures.value(chooser.value, zone), scale));
+    one(".kinds", controls).replaceChildren(...(scale.key ?? []).map(keyEntry));
+    all(".ramp, .ticks", controls).forEach((part) => (part.hidden = !scale.range));
+    if (!scale.range) return;
+    const [[low, high], format] = [scale.range, UNITS[/percent|prevalence/i.test(unit) ? "percent" : unit]];
+    const ticks = [0, 1, 2, 3, 4].map((n) => format(low + (n * (high - low)) / 4));
+    one(".ramp", controls).style.background = `linear-gradient(to right, ${scale.colours})`;
+    one(".ticks", controls).replaceChildren(...ticks.map((tick) => element("span", tick)));
+  }
+
+  linesOf(zone) {
+    const { figures, figures: { data } } = this;
+    const keys = data.layers.filter((key) => key === this.chooser.value || data.tooltip.includes(key));
+    const lines = keys.map((key) => fillIn(data.words.pair, { label: figures.get(key).label, value: figures.text(key, zone) }));
+    return [zoneLabel(data, zone), data.statuses[figures.year], ...lines];
   }
 }
 
@@ -124,7 +173,7 @@ function linkViews(maps) {
   }
 }
 
-if (one("#year-status")) {
-  slider.addEventListener("input", showYear);
-  showYear();
+function countUnmapped(root, outlines) {
+  const [note, count] = [one(".unmapped", root), outlines.zones.filter((rings) => !rings.length).length];
+  note.textContent = count ? fillIn(note.dataset.text, { count }) : "";
 }

@@ -1,32 +1,190 @@
-// Searching and sorting a table. A number cell holds its exact value in `data-value`.
+// The table of zones: sorted, searched, and one stop for the Tab key.
 "use strict";
 
-const withoutAccents = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+const searchKey = (text) =>
+  text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replace(/[\s'’-]+/g, " ").trim();
+const setText = (node, text) => node.data === text || (node.data = text);
+const BY_NAME = "";
+const [WHOLE, START, PART, PROVINCE, NO_MATCH] = [0, 1, 2, 3, 4];
 
-function makeSearchable(table, input, count) {
-  const rows = all("tbody tr", table);
-  const labels = rows.map((row) => withoutAccents(row.cells[0].textContent));
-  input.addEventListener("input", () => {
-    const wanted = withoutAccents(input.value.trim());
-    rows.forEach((row, i) => (row.hidden = !labels[i].includes(wanted)));
-    const shown = rows.filter((row) => !row.hidden).length;
-    count.textContent = wanted && fillIn(count.dataset.text, { shown, total: rows.length });
-  });
-}
+class ZoneTable {
+  // `onChoose(zone)` is called for a click on a row, and for Enter on a row or in the search box.
+  constructor(root, onChoose) {
+    const [table, search, count] = ["#zones", "#search", "#matches"].map((id) => one(id, root));
+    Object.assign(this, { table, search, count, list: table.parentElement, body: table.tBodies[0], rows: [] });
+    this.collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
+    table.addEventListener("click", ({ target }) => {
+      const [heading, row] = [target.closest("th"), target.closest("tr[data-zone]")];
+      if (heading || row) this.makeStop(one("button", heading ?? row));
+      if (heading) this.sortBy(heading.dataset.key);
+      if (row) onChoose(Number(row.dataset.zone));
+    });
+    table.addEventListener("keydown", (event) => this.move(event));
+    search.addEventListener("input", () => {
+      this.arrange();
+      this.list.scrollTop = 0;
+    });
+    search.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      if (this.found !== null) onChoose(this.found);
+    });
+  }
 
-function makeSortable(table) {
-  const headings = all("thead th", table);
-  const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
-  const compare = (a, b) =>
-    "value" in a.dataset ? a.dataset.value - b.dataset.value : collator.compare(a.textContent, b.textContent);
-  headings.forEach((heading, column) =>
-    heading.addEventListener("click", () => {
-      const before = heading.getAttribute("aria-sort");
-      const ascending = before ? before === "descending" : column === 0;
-      headings.forEach((other) => other.removeAttribute("aria-sort"));
-      heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-      const order = (a, b) => (ascending ? 1 : -1) * compare(a.cells[column], b.cells[column]);
-      table.tBodies[0].append(...all("tbody tr", table).sort(order));
-    }),
-  );
+  show(figures) {
+    const { ids, names, provinces, columns } = figures.data;
+    const layout = JSON.stringify([ids, names, provinces, columns]);
+    const [{ scrollTop }, hadFocus] = [this.list, this.table.contains(document.activeElement)];
+    this.figures = figures;
+    if (layout !== this.layout) this.build();
+    this.layout = layout;
+    columns.forEach((key, column) => this.fillColumn(key, column));
+    this.arrange();
+    fitTable(this.table);
+    this.list.scrollTop = scrollTop;
+    if (hadFocus) this.stop.focus({ preventScroll: true });
+  }
+
+  build() {
+    const { ids, names, provinces, columns, words } = this.figures.data;
+    const classOf = (key) => (key === BY_NAME ? "" : this.figures.get(key).unit === "text" ? `text ${key}` : "n");
+    const button = (text) => element("button", text, { type: "button", tabIndex: -1 });
+    this.headings = [BY_NAME, ...columns].map((key) => {
+      const heading = element("th", "", { className: classOf(key), scope: "col" });
+      heading.dataset.key = key;
+      heading.append(button(words.zone));
+      return heading;
+    });
+    const blank = element("tr");
+    blank.append(...[BY_NAME, ...columns].map((key) => element("td", "", { className: classOf(key) })));
+    this.rows = ids.map((id, zone) => {
+      const row = blank.cloneNode(true);
+      row.dataset.zone = zone;
+      const more = [id, provinces?.[zone]].filter((text) => text && text !== names[zone]).join(", ");
+      row.cells[0].append(button(names[zone]), " ", element("span", more, { className: "small" }));
+      return row;
+    });
+    this.texts = columns.map((_, column) => this.rows.map((row) => row.cells[column + 1].appendChild(new Text())));
+    this.keys = ids.map((id, zone) => [names[zone], id, zoneLabel({ ids, names }, zone)].map(searchKey));
+    this.provinces = provinces?.map(searchKey);
+    if (this.sorted?.length !== ids.length) this.sorted = ids.map((_, zone) => zone);
+    this.order = [];
+    this.table.tHead.rows[0].replaceChildren(...this.headings);
+    this.stop = this.rows[this.stop?.closest("tr").dataset.zone]?.cells[0].firstChild;
+  }
+
+  fillColumn(key, column) {
+    const { figures } = this;
+    const heading = this.headings[column + 1];
+    heading.firstChild.textContent = figures.label(key);
+    heading.title = figures.get(key).pending ? figures.data.words.pending : "";
+    this.texts[column].forEach((text, zone) => {
+      setText(text, figures.text(key, zone));
+      const interval = figures.interval(key, zone);
+      if (interval && !text.nextSibling) text.after(element("span", " ", { className: "interval" }));
+      if (text.nextSibling) setText(text.nextSibling.firstChild, ` ${interval}`);
+    });
+  }
+
+  // The reader's order, while its column is there.
+  get sort() {
+    const { columns, sort } = this.figures.data;
+    const isKept = this.wanted && [BY_NAME, ...columns].includes(this.wanted.key);
+    return isKept ? this.wanted : { key: sort, ascending: false };
+  }
+
+  sortBy(key) {
+    const isText = key === BY_NAME || this.figures.get(key).unit === "text";
+    this.wanted = { key, ascending: key === this.sort.key ? !this.sort.ascending : isText };
+    this.arrange();
+    this.list.scrollTop = 0;
+  }
+
+  // Under a pending figure the rows stay as they are. Unknown values go last.
+  sortZones() {
+    const { figures, sort: { key, ascending } } = this;
+    for (const heading of this.headings) {
+      heading.ariaSort = heading.dataset.key !== key ? null : ascending ? "ascending" : "descending";
+    }
+    if (figures.get(key)?.pending) return;
+    const values = figures.data.names.map((name, zone) => (key === BY_NAME ? name : figures.value(key, zone)));
+    const compare = (a, b) => (ascending ? 1 : -1) * (typeof a === "string" ? this.collator.compare(a, b) : a - b);
+    this.sorted.sort((a, b) => (values[a] === null) - (values[b] === null) || compare(values[a], values[b]) || a - b);
+  }
+
+  matchOf(zone, wanted) {
+    const keys = this.keys[zone];
+    if (keys.includes(wanted)) return WHOLE;
+    if (keys.some((key) => key.startsWith(wanted))) return START;
+    if (keys.some((key) => key.includes(wanted))) return PART;
+    return this.provinces?.[zone].includes(wanted) ? PROVINCE : NO_MATCH;
+  }
+
+  // Sort and search, with the best matches first. `found` is the zone that Enter would choose.
+  arrange() {
+    this.sortZones();
+    const wanted = searchKey(this.search.value);
+    const matches = this.rows.map((_, zone) => (wanted ? this.matchOf(zone, wanted) : PART));
+    const order = [...this.sorted].sort((a, b) => matches[a] - matches[b]);
+    if (order.join() !== this.order.join()) this.body.replaceChildren(...order.map((zone) => this.rows[zone]));
+    this.rows.forEach((row, zone) => (row.hidden = matches[zone] === NO_MATCH));
+    this.order = order;
+    this.shown = order.filter((zone) => matches[zone] !== NO_MATCH);
+    const whole = this.shown.filter((zone) => matches[zone] === WHOLE);
+    const best = whole.length ? whole : this.shown;
+    this.found = wanted && best.length === 1 ? best[0] : null;
+    this.count.textContent = wanted && fillIn(this.count.dataset.text, { shown: this.shown.length, total: order.length });
+    if (!this.stop || this.stop.closest("tr").hidden) this.makeStop(this.buttonAt(0));
+    else this.makeStop(this.stop);
+  }
+
+  highlight(zone) {
+    one(".chosen", this.body)?.classList.remove("chosen");
+    this.rows[zone]?.classList.add("chosen");
+  }
+
+  // Scroll the list, and not the page, to a zone. A search that hides it is cleared.
+  reveal(zone) {
+    if (this.rows[zone].hidden) {
+      this.search.value = "";
+      this.arrange();
+    }
+    const [row, list, head] = [this.rows[zone], this.list, this.headings[0]].map((node) => node.getBoundingClientRect());
+    const top = Math.max(list.top, head.bottom);
+    this.list.scrollTop += Math.min(row.top - top, Math.max(row.bottom - list.bottom, 0));
+    this.makeStop(one("button", this.rows[zone]));
+  }
+
+  // The button of the row at a position among those shown. Above the first is the heading.
+  buttonAt(position) {
+    const zone = this.shown[Math.min(position, this.shown.length - 1)];
+    return one("button", this.rows[zone] ?? this.headings[0]);
+  }
+
+  makeStop(button) {
+    if (this.stop) this.stop.tabIndex = -1;
+    this.stop = Object.assign(button, { tabIndex: 0 });
+  }
+
+  move(event) {
+    const [cell, row] = [event.target.closest("th, td"), event.target.closest("tr")];
+    const at = this.shown.indexOf(Number(row.dataset.zone));
+    const page = Math.max(1, Math.floor(this.list.clientHeight / row.offsetHeight) - 2);
+    const position = {
+      ArrowDown: at + 1,
+      ArrowUp: at - 1,
+      PageDown: at + page,
+      PageUp: Math.max(at - page, 0),
+      Home: 0,
+      End: Infinity,
+    }[event.key];
+    const beside = at < 0 && { ArrowLeft: cell.previousSibling, ArrowRight: cell.nextSibling }[event.key];
+    if (event.altKey || (position === undefined && !beside)) return;
+    event.preventDefault();
+    this.makeStop(beside ? beside.firstChild : this.buttonAt(position));
+    const zone = this.stop.closest("tr").dataset.zone;
+    if (zone) this.reveal(zone);
+    else this.list.scrollTop = 0;
+    this.stop.focus();
+  }
 }

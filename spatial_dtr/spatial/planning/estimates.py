@@ -60,6 +60,11 @@ def known_prevalence(panel: Panel) -> np.ndarray:
     return panel.prevalence if panel.estimate is None else expit(known_logit(panel))
 
 
+def latest_prevalence(panel: Panel) -> np.ndarray:
+    """[zones] in the panel's last year, without gaps."""
+    return expit(known_logit(panel)[:, -1])
+
+
 def reports_yearly(panel: Panel) -> bool:
     """Whether a policy may count on a new report of each zone's prevalence every year."""
     recent = ~np.isnan(panel.logit[:, -RECENT_YEARS:])

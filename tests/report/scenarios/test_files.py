@@ -155,11 +155,15 @@ def test_the_maps_and_table_follow_the_chosen_scenario(visit, scenarios_folder, 
     page.press("#year", "End")
     assert seen[0] != seen[1] != fills()
     assert page.locator(".ticks").all_inner_texts() == legend
-    shown = page.locator("#zones td:nth-child(5)").evaluate_all(
-        "all => all.map(c => +c.dataset.value)"
-    )
+    shown = [
+        float(
+            page.inner_text(f'tr[data-zone="{n}"] td:nth-child(6)').replace("\N{MINUS SIGN}", "-")
+        )
+        for n in range(9)
+    ]
     zones = hostile_scenarios.zones
-    assert shown == pytest.approx(zones["prevalence_change"][zones["scenario"] == name], abs=1e-4)
+    changes = 100 * zones["prevalence_change"][zones["scenario"] == name]
+    assert shown == pytest.approx(changes[:9], abs=0.005)
     page.locator('path[data-zone="2"]').first.dispatch_event("click")
     assert hostile_scenarios.base.panel.names[2] in page.inner_text("#zone-name")
     assert page.locator("#zone .plot svg").count() == 2

@@ -1,28 +1,22 @@
 // A map whose colours and texts come ready made, in one frame for each step of the slider.
 "use strict";
 
-class TableMap extends ZoneMap {
-  get frame() {
-    return this.atlas.frames[yearIndex()];
-  }
+const [atlas, slider, gapsKey] = [readData("atlas"), one("#year"), one("#gaps")];
 
-  paint() {
-    const { label, fills, gaps } = this.frame;
-    this.shapes.forEach((shape, zone) => shape.setStyle({ fillColor: fills[zone] ?? this.atlas.noData }));
-    one("#frame").textContent = label;
-    slider.ariaValueText = label;
-    const key = one("#gaps");
-    key.hidden = !gaps;
-    one("span", key).textContent = fillIn(key.dataset.text, { gaps, total: fills.length });
-  }
-
-  tooltip(zone) {
-    const { label, texts } = this.frame;
-    const value = texts[zone] === null ? one("#gaps").dataset.name : `${texts[zone]} ${this.atlas.unit}`.trim();
-    const box = element("div");
-    box.append(element("strong", zoneLabel(this.atlas, zone)), element("div", label ? `${label}: ${value}` : value));
-    return box;
-  }
+function describe(zone) {
+  const { label, texts } = atlas.frames[slider.value];
+  const value = texts[zone] === null ? gapsKey.dataset.name : `${texts[zone]} ${atlas.unit}`.trim();
+  return [zoneLabel(atlas, zone), label ? `${label}: ${value}` : value];
 }
 
-new TableMap(zone_map, one(".controls"), readData("atlas"));
+function showFrame() {
+  const { label, fills, gaps } = atlas.frames[slider.value];
+  zoneMap.paint((zone) => fills[zone] ?? atlas.noData);
+  slider.ariaValueText = one("#frame").textContent = label;
+  gapsKey.hidden = !gaps;
+  one("span", gapsKey).textContent = fillIn(gapsKey.dataset.text, { gaps, total: fills.length });
+}
+
+const zoneMap = new ZoneMap(zone_map, atlas.outlines, describe);
+slider.addEventListener("input", showFrame);
+showFrame();
