@@ -18,7 +18,7 @@ from spatial_dtr.spatial.planning.study.schema import RULES, Study
 
 OPTIONS = {key: about(field) for key, field in options_of(Study)}
 _OF_INTERVENTION = {key: about(field) for key, field in options_of(Intervention)}
-_CHOICES = {
+CHOICES = {
     ("whole_zones", "true"): phrase("yes"),
     ("whole_zones", "false"): phrase("no"),
     ("objective", "cases"): phrase("fewest cases"),
@@ -52,9 +52,9 @@ def changed_settings(
         if own.get(key) == base.get(key) or section in (*RULES, "reserves", "weight_draws"):
             continue
         if key in own:
-            yield _name(key, words), _value(key, own[key], currency, words)
+            yield setting_name(key, words), _value(key, own[key], currency, words)
         elif not _goes_without_saying(key, own):
-            yield _name(key, words), phrase("not set")
+            yield setting_name(key, words), phrase("not set")
 
 
 def _goes_without_saying(key: str, own: dict[str, Any]) -> bool:
@@ -71,7 +71,7 @@ def _option(key: str) -> About | None:
     return OPTIONS.get(key)
 
 
-def _name(key: str, words: Translator) -> str:
+def setting_name(key: str, words: Translator) -> str:
     match key.split("."):
         case ["budget", "money_per_year", year]:
             return phrase("budget for {year}", year=year)
@@ -96,11 +96,11 @@ def _value(key: str, value: Any, currency: str, words: Translator) -> str:
     is_cost = unit == "money" or key.startswith("budget.money")
     is_cost |= key.startswith("net_types.") and key.endswith(".price")
     if is_cost:
-        return _column(value) if isinstance(value, str) else _cost(value, currency)
+        return _column(value) if isinstance(value, str) else cost_of(value, currency)
     if isinstance(value, str) and unit == "share":
         return _effect(value) if key.endswith(".effect") else _column(value)
     if isinstance(value, str):
-        return _CHOICES.get((key, value)) or value_in_words(key, value, words)
+        return CHOICES.get((key, value)) or value_in_words(key, value, words)
     if unit == "share" or key.startswith("thresholds."):
         return _percent(value)
     if key.startswith("climate."):
@@ -114,10 +114,10 @@ def changed_rules(own: Study, base: Study) -> Iterator[tuple[str, str]]:
         noun, now, before = OPTIONS[key].label, getattr(own, key), getattr(base, key)
         for rule in now:
             if rule not in before:
-                yield _placed(noun, rule), _level(key, rule, own)
+                yield rule_name(noun, rule), rule_level(key, rule, own)
         for rule in before:
             if rule not in now:
-                yield _placed(noun, rule), phrase("dropped")
+                yield rule_name(noun, rule), phrase("dropped")
 
 
 def changed_reserves(own: Study, base: Study) -> Iterator[tuple[str, str]]:
@@ -128,10 +128,10 @@ def changed_reserves(own: Study, base: Study) -> Iterator[tuple[str, str]]:
         if each.name not in kept:
             yield name, phrase("dropped")
         elif each not in base.reserves:
-            yield name, _cost(round(each.in_all(own.horizon), 2), own.budget.currency)
+            yield name, cost_of(round(each.in_all(own.horizon), 2), own.budget.currency)
 
 
-def _placed(noun: str, rule: Place) -> str:
+def rule_name(noun: str, rule: Place) -> str:
     if rule.name:
         noun = phrase("{limit} {name!r}", limit=noun, name=rule.name)
     if not rule.is_everywhere:
@@ -139,7 +139,7 @@ def _placed(noun: str, rule: Place) -> str:
     return phrase("{limit} for {years:, }", limit=noun, years=rule.years) if rule.years else noun
 
 
-def _level(key: str, rule: Any, study: Study) -> str:
+def rule_level(key: str, rule: Any, study: Study) -> str:
     """With any interventions that the rule is about."""
     named = [short_name(name) for name in getattr(rule, "interventions", None) or ()]
     if key == "exclusions":
@@ -195,7 +195,7 @@ def _effect(listed: str) -> str:
     )
 
 
-def _cost(amount: float, currency: str) -> str:
+def cost_of(amount: float, currency: str) -> str:
     return phrase("{amount:,.12g} {currency}", amount=amount, currency=currency)
 
 

@@ -21,9 +21,7 @@ def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     if isinstance(calendar, Mapping) and calendar.keys() & {"every", "years"}:
         base["campaigns"] = {"previous": (base.get("campaigns") or {}).get("previous")}
     added = {
-        key: [*_as_list(base.get(key)), *_as_list(changes[key])]
-        for key in RULES
-        if changes.get(key)
+        key: [*as_list(base.get(key)), *as_list(changes[key])] for key in RULES if changes.get(key)
     }
     return merged(base, changes) | added
 
@@ -38,5 +36,5 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
-def _as_list(value: Any) -> Sequence[Any]:
+def as_list(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else [value] * (value is not None)

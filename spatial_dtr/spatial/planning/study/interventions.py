@@ -32,57 +32,67 @@ _Excluded = Annotated[
 class Intervention(Section):
     acts_on: Literal["cases", "transmission"] | None = option(
         None,
-        "Cases among those reached, or transmission in the zone through the fitted model.",
+        phrase("Cases among those reached, or transmission in the zone through the fitted model."),
         phrase("what it acts on"),
     )
     effect: Interval | None = option(
         None,
-        "The share of cases that it averts among those reached, with any 95% interval. On "
-        "transmission, that is in its third year, in a zone at 30% prevalence.",
+        phrase(
+            "The share of cases that it averts among those reached, with any 95% interval. On "
+            "transmission, that is in its third year, in a zone at 30% prevalence."
+        ),
         phrase("effect"),
         "share",
     )
     ages: tuple[_Age, _Age] = option(
-        (0.0, OLDEST), "From and to, in years, of those it is for.", phrase("ages")
+        (0.0, OLDEST), phrase("From and to, in years, of those it is for."), phrase("ages")
     )
     coverage: Share | Column = option(
-        1.0, "The share of them that it reaches.", phrase("coverage"), "share"
+        1.0, phrase("The share of them that it reaches."), phrase("coverage"), "share"
     )
     in_season: bool = option(
-        False, "Whether it acts only on the cases of the peak months.", phrase("in season only")
+        False,
+        phrase("Whether it acts only on the cases of the peak months."),
+        phrase("in season only"),
     )
     half_life: Annotated[float, Field(gt=0, le=100)] | None = option(
         None,
-        "Of its effect, in years. By default it lasts one year.",
+        phrase("Of its effect, in years. By default it lasts one year."),
         phrase("half-life, in years"),
     )
     rebound: Annotated[float, Field(ge=0, le=5)] = option(
         0.0,
-        "At 1, transmission is back at its earlier level in the year after it stops.",
+        phrase("At 1, transmission is back at its earlier level in the year after it stops."),
         phrase("rebound"),
     )
-    unit: str = option(phrase("people"), "What its quantity counts.", phrase("unit"))
+    unit: str = option(phrase("people"), phrase("What its quantity counts."), phrase("unit"))
     units: Annotated[float, Field(gt=0, le=1000)] = option(
-        1.0, "For each person reached, in a year.", phrase("units for each person")
+        1.0, phrase("For each person reached, in a year."), phrase("units for each person")
     )
-    price: Amount | Column = option(0.0, "Of a unit.", phrase("price"), "money")
+    price: Amount | Column = option(0.0, phrase("Of a unit."), phrase("price"), "money")
     delivery: Amount | Column = option(
-        0.0, "For each person reached, in a year.", phrase("delivery"), "money"
+        0.0, phrase("For each person reached, in a year."), phrase("delivery"), "money"
     )
     zone_cost: Amount | Column = option(
-        0.0, "For each zone that gets it, in a year.", phrase("cost for each zone"), "money"
+        0.0, phrase("For each zone that gets it, in a year."), phrase("cost for each zone"), "money"
     )
     pack: Annotated[int, *whole_number(1, 1_000_000)] = option(
-        1, "Every order is in whole packs of so many units.", phrase("units in a pack")
+        1, phrase("Every order is in whole packs of so many units."), phrase("units in a pack")
     )
-    buffer: Share = option(0.0, "Further units, which reach nobody.", phrase("buffer"), "share")
+    buffer: Share = option(
+        0.0, phrase("Further units, which reach nobody."), phrase("buffer"), "share"
+    )
     years: Years | None = option(
-        None, "In which it can be given. By default, all.", phrase("years"), "year"
+        None, phrase("In which it can be given. By default, all."), phrase("years"), "year"
     )
-    eligible: Where = option({}, "A condition on the zones, as in `where`.", phrase("eligibility"))
-    excludes: _Excluded = option([], "What a zone cannot get with it.", phrase("what it excludes"))
-    source: str = option("", "Of its figures, for the report.", phrase("source"))
-    price_year: int | None = option(None, "Of its costs.", phrase("year of the prices"), "year")
+    eligible: Where = option({}, phrase("A condition on the zones."), phrase("eligibility"))
+    excludes: _Excluded = option(
+        [], phrase("What a zone cannot get with it."), phrase("what it excludes")
+    )
+    source: str = option("", phrase("Of its figures, for the report."), phrase("source"))
+    price_year: int | None = option(
+        None, phrase("Of its costs."), phrase("year of the prices"), "year"
+    )
 
     @model_validator(mode="after")
     def _ages_in_order(self) -> Self:

@@ -4,6 +4,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.schema import option
 from spatial_dtr.spatial.planning.study.place import Place
 from spatial_dtr.spatial.planning.study.values import Amount, Column, Names, Share, Years
 
@@ -11,9 +13,17 @@ from spatial_dtr.spatial.planning.study.values import Amount, Column, Names, Sha
 class Floor(Place):
     """The least `coverage` with nets, or `interventions` that must be given, or both."""
 
-    coverage: Share | Column | None = None
-    between_campaigns: bool = False
-    interventions: Names | None = None
+    coverage: Share | Column | None = option(
+        None, phrase("The least, with nets."), phrase("coverage"), "share"
+    )
+    between_campaigns: bool = option(
+        False,
+        phrase("By default, it holds in the years of campaigns."),
+        phrase("between campaigns too"),
+    )
+    interventions: Names | None = option(
+        None, phrase("The zones get at least these."), phrase("interventions")
+    )
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
@@ -23,14 +33,20 @@ class Floor(Place):
 
 
 class Cap(Place):
-    coverage: Share | Column
+    coverage: Share | Column = option(
+        ..., phrase("The most, with nets."), phrase("coverage"), "share"
+    )
 
 
 class Lock(Place):
     """An exact `coverage` with nets, or the exact package of `interventions`."""
 
-    coverage: Share | Column | None = None
-    interventions: Names | None = None
+    coverage: Share | Column | None = option(
+        None, phrase("With nets. By default, the last observed."), phrase("coverage"), "share"
+    )
+    interventions: Names | None = option(
+        None, phrase("The zones get exactly these."), phrase("interventions")
+    )
 
     @property
     def is_on_coverage(self) -> bool:
@@ -40,13 +56,25 @@ class Lock(Place):
 class Exclusion(Place):
     """Zones that get none of these `interventions`. By default, they get nothing at all."""
 
-    interventions: Names | None = None
+    interventions: Names | None = option(
+        None,
+        phrase("The zones get none of these. By default, they get nothing."),
+        phrase("interventions"),
+    )
 
 
 class Cycle(Place):
     """Zones whose campaigns are in `years`, or in the year `first` and at each cycle after it."""
 
-    first: int | None = None
+    first: int | None = option(
+        None,
+        phrase("Later ones follow at the usual interval."),
+        phrase("year of the first campaign"),
+        "year",
+    )
+    years: Years | None = option(
+        None, phrase("In place of a fixed interval."), phrase("years of campaigns"), "year"
+    )
 
     @model_validator(mode="after")
     def _one_calendar(self) -> Self:
@@ -58,18 +86,30 @@ class Cycle(Place):
 class EarlierCampaign(Place):
     """Campaigns before the plan, which served that `share` of these zones' people."""
 
-    years: Years
-    share: Share = 1.0
+    years: Years = option(
+        ..., phrase("Before the first year planned."), phrase("years of campaigns"), "year"
+    )
+    share: Share = option(
+        1.0, phrase("By default, all."), phrase("share of people served"), "share"
+    )
 
 
 class Funder(Place):
     """Another funder's `money`, for the plan to spend in these zones, or its promise of `nets`."""
 
-    name: str
-    money: Amount | None = None
-    nets: Literal["all"] | Amount | None = None
-    type: str | None = None
-    interventions: Names | None = None  # which its money may pay for; by default, any
+    name: str = option(..., phrase("What the results call it."), phrase("name"))
+    money: Amount | None = option(
+        None, phrase("For the plan to spend in these zones."), phrase("money in total"), "money"
+    )
+    nets: Literal["all"] | Amount | None = option(
+        None, phrase("In place of money."), phrase("promised nets")
+    )
+    type: str | None = option(
+        None, phrase("Of promised nets. By default, the study's first."), phrase("type of net")
+    )
+    interventions: Names | None = option(
+        None, phrase("Which its money may pay for. By default, any."), phrase("interventions")
+    )
 
     @model_validator(mode="after")
     def _money_or_nets(self) -> Self:
@@ -85,10 +125,16 @@ class Funder(Place):
 
 
 class Envelope(Place):
-    at_most: Amount | None = None
-    at_least: Amount | None = None
-    unit: Literal["money", "nets"] = "money"
-    interventions: Names | None = None  # whose cost it bounds; by default, that of all
+    at_most: Amount | None = option(
+        None, phrase("For these zones and years together."), phrase("at most")
+    )
+    at_least: Amount | None = option(
+        None, phrase("For these zones and years together."), phrase("at least")
+    )
+    unit: Literal["money", "nets"] = option("money", phrase("Of those amounts."), phrase("unit"))
+    interventions: Names | None = option(
+        None, phrase("Whose cost it bounds. By default, that of all."), phrase("interventions")
+    )
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:

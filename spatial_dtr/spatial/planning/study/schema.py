@@ -57,10 +57,13 @@ BURDENS = "cases", "deaths", "dalys"
 
 class Equity(Section):
     share: Annotated[Share, Field(gt=0, lt=1)] = option(
-        0.2, "By their latest prevalence.", phrase("share of zones that are worst off"), "share"
+        0.2,
+        phrase("By their latest prevalence."),
+        phrase("share of zones that are worst off"),
+        "share",
     )
     weight: Annotated[float, Field(ge=1, le=100)] = option(
-        3.0, "How many times over they count.", phrase("weight of the worst-off zones")
+        3.0, phrase("How many times over they count."), phrase("weight of the worst-off zones")
     )
 
 
@@ -69,155 +72,179 @@ class Study(ModelOptions):
 
     start: Annotated[int, *whole_number(1900, 2200)] | None = option(
         None,
-        "The first year planned. By default, the year after the data.",
+        phrase("The first year planned. By default, the year after the data."),
+        phrase("first year"),
+        "year",
         flag=Flag(LIMITS, "YEAR"),
     )
     horizon: Annotated[int, *whole_number(1, 30)] = option(
-        5, "The number of years to plan.", flag=Flag(LIMITS)
+        5, phrase("The number of years to plan."), phrase("number of years"), flag=Flag(LIMITS)
     )
     coverage: Share | None = option(
         None,
-        "The budget, as mean coverage over people. By default, the last observed.",
+        phrase("The budget, as mean coverage over people. By default, the last observed."),
         phrase("budget, as mean coverage"),
         "share",
         flag=Flag(LIMITS),
     )
     max_coverage: Share | None = option(
         None,
-        "Each zone's cap. By default 0.8 or the highest observed, and none where nets are counted.",
+        phrase(
+            "Each zone's cap. By default 0.8 or the highest observed, and none where nets are "
+            "counted."
+        ),
         phrase("cap in every zone"),
         "share",
         flag=Flag(LIMITS),
     )
     min_coverage: Share = option(
-        0.0, "Each zone's floor.", phrase("floor in every zone"), "share", flag=Flag(LIMITS)
+        0.0, phrase("Each zone's floor."), phrase("floor in every zone"), "share", flag=Flag(LIMITS)
     )
     max_change: Share | None = option(
         None,
-        "The most that a zone's coverage moves from one campaign to the next.",
+        phrase("The most that a zone's coverage moves from one campaign to the next."),
         phrase("largest change between campaigns"),
         "share",
         flag=Flag(LIMITS),
     )
     whole_zones: bool = option(
         False,
-        "Give each zone a whole campaign or none.",
+        phrase("Give each zone a whole campaign or none."),
         phrase("whole zones only"),
         flag=Flag(LIMITS),
     )
     interventions: Annotated[Names, Field(max_length=MAX_INTERVENTIONS)] = option(
         [NETS],
-        "To choose among: nets, irs, smc, pmc, vaccine, or one that the study defines.",
+        phrase("To choose among: nets, irs, smc, pmc, vaccine, or one that the study defines."),
         phrase("interventions"),
         flag=Flag(LIMITS, "A,B"),
     )
     intervention: dict[str, Intervention] = option(
-        {}, "Each one's costs, effect and rules, where they are not the defaults."
+        {}, phrase("Each one's costs, effect and rules, where they are not the defaults.")
     )
-    budget: Budget = option(Budget, "In money or nets.")
+    budget: Budget = option(Budget, phrase("In money or nets."), phrase("budget"))
     reserves: Annotated[list[Reserve], ONE_OR_MORE] = option(
-        [], "Fixed costs that the budget pays first.", phrase("reserved money")
+        [], phrase("Fixed costs that the budget pays first."), phrase("reserved money")
     )
-    burden: Burden = option(Burden, "National totals of cases and deaths.")
+    burden: Burden = option(
+        Burden, phrase("National totals of cases and deaths."), phrase("cases and deaths")
+    )
     thresholds: dict[str, Share] = option(
-        {}, "The prevalence from which the stratified baseline gives each intervention."
+        {},
+        phrase("The prevalence from which the stratified baseline gives each intervention."),
+        phrase("thresholds of prevalence"),
+        "share",
     )
-    nets: Nets = option(Nets, "How nets are counted, and how they wear out.")
+    nets: Nets = option(
+        Nets, phrase("How nets are counted, and how they wear out."), phrase("nets")
+    )
     net_types: dict[str, NetType] = option(
-        {}, "Each type's `price`, and its `effect` against past nets."
+        {}, phrase("Each type's `price`, and its `effect` against past nets.")
     )
-    campaigns: Campaigns = option(Campaigns, "When nets are handed out.")
+    campaigns: Campaigns = option(
+        Campaigns, phrase("When nets are handed out."), phrase("campaigns")
+    )
     floors: Annotated[list[Floor], ONE_OR_MORE] = option(
-        [], "The least coverage in some zones.", phrase("floor")
+        [], phrase("The least coverage in some zones."), phrase("floor")
     )
     caps: Annotated[list[Cap], ONE_OR_MORE] = option(
-        [], "The most coverage in some zones.", phrase("cap")
+        [], phrase("The most coverage in some zones."), phrase("cap")
     )
     locks: Annotated[list[Lock], ONE_OR_MORE] = option(
-        [], "The exact coverage of some zones.", phrase("locked coverage")
+        [], phrase("The exact coverage of some zones."), phrase("locked coverage")
     )
     exclusions: Annotated[list[Exclusion], ONE_OR_MORE] = option(
-        [], "Zones that get nothing, or none of some interventions.", phrase("exclusion")
+        [], phrase("Zones that get nothing, or none of some interventions."), phrase("exclusion")
     )
     envelopes: Annotated[list[Envelope], ONE_OR_MORE] = option(
-        [], "The least or the most that some zones get together.", phrase("envelope")
+        [], phrase("The least or the most that some zones get together."), phrase("envelope")
     )
     cycles: Annotated[list[Cycle], ONE_OR_MORE] = option(
-        [], "Zones whose campaigns fall in other years.", phrase("cycle of campaigns")
+        [], phrase("Zones whose campaigns fall in other years."), phrase("cycle of campaigns")
     )
     earlier_campaigns: Annotated[list[EarlierCampaign], ONE_OR_MORE] = option(
-        [], "Campaigns before the first year planned.", phrase("earlier campaign")
+        [], phrase("Campaigns before the first year planned."), phrase("earlier campaign")
     )
     funders: Annotated[list[Funder], ONE_OR_MORE] = option(
-        [], "Other funders' money or nets, and their zones.", phrase("funder")
+        [], phrase("Other funders' money or nets, and their zones."), phrase("funder")
     )
     population_growth: Annotated[Growth, Field(ge=-0.1, le=0.1)] | None = option(
         None,
-        "Yearly, where no projection is given. By default, the panel's own.",
+        phrase("Yearly, where no projection is given. By default, the panel's own."),
         phrase("yearly growth of the population"),
         "share",
     )
     population_year: Annotated[int, *whole_number(1900, 2200)] | None = option(
         None,
-        "The year of the zones' populations. By default, the last of the data.",
+        phrase("The year of the zones' populations. By default, the last of the data."),
         phrase("year of the populations"),
         "year",
     )
     objective: Objective | None = option(
         None,
-        "What to minimise. By default cases, or prevalence where there are no populations.",
+        phrase("What to minimise. By default cases, or prevalence where there are no populations."),
         phrase("objective"),
         flag=Flag(SEARCH),
     )
-    equity: Equity = option(Equity, "For the objective `equity`.")
+    equity: Equity = option(Equity, phrase("For the objective `equity`."), phrase("equity"))
     net_effect: Annotated[Factor, Field(le=3)] = option(
         1.0,
-        "Scales the effect of all nets in the years planned.",
+        phrase("Scales the effect of all nets in the years planned."),
         phrase("share of the nets' fitted effect"),
         "share",
     )
     climate: dict[str, Change] = option(
-        {}, 'Moves future covariates by an amount, or as in "-10%".'
+        {}, phrase('Moves future covariates by an amount, or as in "-10%".'), phrase("climate")
     )
     policy: Literal["score", "direct"] = option(
         "score",
-        "Publish the readable score, or the direct plan.",
+        phrase("Publish the readable score, or the direct plan."),
         phrase("policy"),
         flag=Flag(SEARCH),
     )
     features: list[str] = option(
         ["default"],
-        "Of the score, as in default,poverty,poverty*prevalence.",
+        phrase("Of the score, as in default,poverty,poverty*prevalence."),
+        phrase("features of the score"),
         flag=Flag(SEARCH, "A,B"),
     )
     utility: Literal["linear", "quadratic"] = option(
         "linear",
-        "Linear fills zones in order of priority. Quadratic grades coverage by priority.",
+        phrase("Linear fills zones in order of priority. Quadratic grades coverage by priority."),
         phrase("utility"),
         flag=Flag(SEARCH),
     )
     link: Literal["exp", "expit"] = option(
-        "exp", "From score to priority.", phrase("link function"), flag=Flag(SEARCH)
+        "exp", phrase("From score to priority."), phrase("link function"), flag=Flag(SEARCH)
     )
     smoothing: Range = option(
         (0.0, 1.0),
-        "The penalty on differences between neighbours, or a range to search.",
+        phrase("The penalty on differences between neighbours, or a range to search."),
         phrase("smoothing between neighbours"),
         flag=Flag(SEARCH, "S|LOW,HIGH"),
     )
     tie_margin: Share | None = option(
         None,
-        "Zones whose priorities are this close share the last nets. By default, from their error.",
+        phrase(
+            "Zones whose priorities are this close share the last nets. By default, from their "
+            "error."
+        ),
         phrase("margin for ties"),
         "share",
         flag=Flag(SEARCH),
     )
     search: Literal["gradient", "published"] = option(
-        "gradient", "How the score's weights are found.", flag=Flag(SEARCH)
+        "gradient",
+        phrase("How the score's weights are found."),
+        phrase("search for the weights"),
+        flag=Flag(SEARCH),
     )
     weight_draws: Annotated[int, *whole_number(0, 400)] = option(
         20,
-        "Posterior draws to repeat the search for, which gives each zone's chance of funding.",
+        phrase(
+            "Posterior draws to repeat the search for, which gives each zone's chance of funding."
+        ),
+        phrase("draws for the chance of funding"),
         flag=Flag(SEARCH),
     )
 
