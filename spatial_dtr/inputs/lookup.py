@@ -1,5 +1,6 @@
 """Finding a table's columns, and saying where in it something is wrong."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path, PurePath
@@ -12,6 +13,8 @@ from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.phrases import Phrase
 from spatial_dtr.inputs.names import Names
 from spatial_dtr.inputs.units import split_unit, unit_kind
+
+Refusal = Callable[[str], InputError]
 
 
 def source(table: pd.DataFrame) -> str:
@@ -60,7 +63,9 @@ def where(table: pd.DataFrame, position: int) -> str:
     return f"{source(table)}, {row_name(table, position)}"
 
 
-def refuse(table: pd.DataFrame, column: str, bad: np.ndarray, problem: str) -> None:
+def refuse(
+    table: pd.DataFrame, column: str, bad: np.ndarray, problem: str, error: Refusal = InputError
+) -> None:
     """Raise for the first row where `bad` [rows] holds. `problem` follows the cell's value."""
     positions = np.flatnonzero(bad)
     if not positions.size:
@@ -68,7 +73,7 @@ def refuse(table: pd.DataFrame, column: str, bad: np.ndarray, problem: str) -> N
     value = table[column].iloc[positions[0]]
     shown = "empty" if pd.isna(value) or value == "" else repr(str(value)[:60])
     count = f" {positions.size:,} rows are like this." if positions.size > 1 else ""
-    raise InputError(f"{where(table, positions[0])}: {column} is {shown}{problem}{count}")
+    raise error(f"{where(table, positions[0])}: {column} is {shown}{problem}{count}")
 
 
 def require_rows(table: pd.DataFrame) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.lookup import refuse, source
 from spatial_dtr.inputs.numerals import parse_column
+from spatial_dtr.inputs.undecided import unit_question
 from spatial_dtr.inputs.units import PERCENT, PROPORTION, Unit, split_unit
 
 # Up to here, a value may be a proportion that overshoots, as administrative coverage does.
@@ -42,14 +43,16 @@ def share_unit(
     remedy, plain = unit_remedy(column, measure), (values > PLAINLY_PERCENT).any()
     if plain and batches is not None and _batches_in_percent(values, batches):
         return PERCENT
+    ask = unit_question(table, column, measure, ["percent"])
     mixed = f"so the column may mix percentages and proportions. Write all alike. {remedy}"
     if large.sum() <= small.sum():
-        refuse(table, column, large, f", above 1 where most values are not, {mixed}")
+        refuse(table, column, large, f", above 1 where most values are not, {mixed}", ask)
     if not plain:
         problem = ", and no value is far above 1, so percentages cannot be told from proportions"
-        refuse(table, column, large, f"{problem} that overshoot. Correct those above 1. {remedy}")
+        problem += f" that overshoot. Correct those above 1. {remedy}"
+        refuse(table, column, large, problem, ask)
     stray = small & ~_among_low_percentages(values, groups)
-    refuse(table, column, stray, f" where most values are above 1, {mixed}")
+    refuse(table, column, stray, f" where most values are above 1, {mixed}", ask)
     return PERCENT
 
 
@@ -203,7 +206,7 @@ def _unsure(
         as_percent, as_proportion = (
             f"add --unit {flag}{name}={x}" for x in ("percent", "proportion")
         )
-    return InputError(
+    return unit_question(table, share.column, "" if flag is None else flag + name)(
         f"{source(table)}: {share.column} has no value above 1, but {reason}. If its highest "
         f"value, {share.peak:g}, means {share.peak:g}%, {as_percent}. If it means "
         f"{100 * share.peak:g}%, {as_proportion}."

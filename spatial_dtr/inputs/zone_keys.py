@@ -13,6 +13,7 @@ from spatial_dtr.inputs.columns import ids, texts
 from spatial_dtr.inputs.lookup import find_column, require_column, row_name, source
 from spatial_dtr.inputs.name_columns import ColumnMatch, NameColumn, best_match, name_columns
 from spatial_dtr.inputs.names import loose_key
+from spatial_dtr.inputs.undecided import UndecidedError
 
 # Headers in order of preference. A captured digit is the administrative level: deepest first.
 _IDS = (
@@ -49,11 +50,12 @@ class ZoneKeys(NamedTuple):
         found = ids(zones, self.id) if self.id else _within(zones, str(self.parent), str(self.name))
         if (repeated := pd.unique(found[pd.Index(found).duplicated()])).size:
             first, second = np.flatnonzero(found == repeated[0])[:2]
-            raise InputError(
+            raise _id_question(
+                zones,
                 f"{source(zones)} has duplicate ids in {self.id or self.name!r}: {some(repeated)} "
                 f"(the first in {row_name(zones, first)} and {row_name(zones, second)}). If these "
                 "are parts of one zone, merge them. Otherwise give --id a column that is different "
-                "for every zone, or add a column province."
+                "for every zone, or add a column province.",
             )
         return found
 
@@ -88,10 +90,18 @@ def choose_keys(
         return ZoneKeys(max(options, key=lambda each: _distinct(zones, each)), name, parent)
     headers = [name for name in zones.columns if zones[name].dtype.name != "geometry"]
     remedy = f"Choose one with --id from {some(headers, 30)}." if headers else "Add one."
-    raise InputError(
+    raise _id_question(
+        zones,
         f"{source(zones)} has no usual column of ids or names, and none that matches the tables. "
-        f"{remedy}"
+        f"{remedy}",
     )
+
+
+def _id_question(zones: pd.DataFrame, message: str) -> UndecidedError:
+    """Any column that differs for every zone can serve as the ids."""
+    plain = [name for name in zones.columns if zones[name].dtype.name != "geometry"]
+    unique = [name for name in plain if _distinct(zones, name) == len(zones)]
+    return UndecidedError(message, "id_column", "", unique, file=source(zones))
 
 
 def names_found(zones: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> float:

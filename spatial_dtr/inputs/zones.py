@@ -18,6 +18,7 @@ from spatial_dtr.inputs.columns import counts, texts
 from spatial_dtr.inputs.lookup import find_column, labelled, short_source, source
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.tables import SUFFIXES, read_table
+from spatial_dtr.inputs.undecided import UndecidedError
 from spatial_dtr.inputs.zone_keys import ZoneKeys, choose_keys, names_found
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ def _choose_layer(
         if len(best) == 1:
             return best[0]
     problem = f"has {len(layers)} layers" if layer is None else f"has no layer {layer!r}"
-    raise InputError(f"{path} {problem}. Choose one with --layer, from {some(layers, 20)}.")
+    message = f"{path} {problem}. Choose one with --layer, from {some(layers, 20)}."
+    raise UndecidedError(message, "layer", "", list(layers), file=str(path))
 
 
 def _has_areas(zones: GeoDataFrame) -> bool:

@@ -1,19 +1,20 @@
 """`prepare`: from publishers' files to the zones, the panel and the surveys."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 import pandas as pd
 
 from spatial_dtr.core.choices import require_choice
-from spatial_dtr.core.errors import InputError
+from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.inputs.lookup import files_of, find_column, short_source, source
 from spatial_dtr.inputs.publishers.combining.assembly import Assembler
 from spatial_dtr.inputs.publishers.combining.gaps import still_needed
 from spatial_dtr.inputs.publishers.combining.yearly import Combiner
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions, reading_options
+from spatial_dtr.inputs.publishers.options import STRUCTURE, Ages, ReadingOptions, reading_options
 from spatial_dtr.inputs.publishers.places import boundaries
 from spatial_dtr.inputs.publishers.places.aliases import read_aliases
 from spatial_dtr.inputs.publishers.places.zone_matcher import ZoneMatcher
@@ -23,10 +24,10 @@ from spatial_dtr.inputs.publishers.sources import MeasureFiles, Source, Sources,
 from spatial_dtr.inputs.publishers.tabular.measures import MeasureAbsentError, two_meanings
 from spatial_dtr.inputs.publishers.tabular.records import TableReader, joined
 from spatial_dtr.inputs.publishers.tabular.sheets import MeasureTable, measure_tables
+from spatial_dtr.inputs.units import Unit
 from spatial_dtr.inputs.zones import has_shapes, with_province
 
 Weights = Literal["population", "area"]
-Ages = Literal["2-10", "under-five"]
 Outliers = Literal["flag", "replace"]
 
 
@@ -53,6 +54,7 @@ def prepare(
     modelled: bool | None = None,
     ages: Ages | None = None,
     outliers: Outliers = "flag",
+    by_file: Mapping[str, Mapping[str, Any]] | None = None,
     progress: Progress = silent,
 ) -> Prepared:
     """Turn boundaries, publishers' tables and rasters into the inputs that `plan` takes.
@@ -83,6 +85,8 @@ def prepare(
         modelled: Whether prevalence is a model's map. By default, the Malaria Atlas Project's is.
         ages: Those of the prevalence. By default 2 to 10, unless its label says under five.
         outliers: Whether outlying counts of cases are only listed, or replaced by usual values.
+        by_file: `columns`, `units`, `keep`, `combine`, `modelled` and `ages` that hold for one
+            file only, by its name, as {"mis.csv": {"ages": "under-five"}}.
         progress: Called as rasters are read.
 
     Raises:
@@ -91,9 +95,9 @@ def prepare(
     """
     log, covariates = Log(), covariates or {}
     require_choice("weights", weights, Weights)
-    require_choice("ages", ages or "2-10", Ages)
     require_choice("outliers", outliers, Outliers)
-    options = reading_options(list(covariates), columns or {}, units or {}, keep or {}, combine)
+    options = reading_options(list(covariates), columns, units, keep, combine, modelled, ages)
+    options = options.with_files(list(covariates), by_file or {})
     given = {"prevalence": prevalence, "cases": cases, "coverage": nets, "population": population}
     inputs = [
         gather(role, x, log) for role, x in (given | dict(covariates)).items() if x is not None
@@ -112,11 +116,11 @@ def prepare(
     if not has_shapes(tidy):
         log.add("no_shapes", "")
     records = _records(inputs, options, matcher, weights, progress)
-    combiner = Combiner(matcher.areas, log, vouched=bool(options.combine))
-    wanted = range(years[0], years[1] + 1) if years else None
-    made = Assembler(with_province(tidy), combiner, wanted, modelled, ages, outliers).assemble(
-        records
+    combiner = Combiner(
+        matcher.areas, log, vouched=any(x.combine for x in (options, *options.by_file.values()))
     )
+    wanted = range(years[0], years[1] + 1) if years else None
+    made = Assembler(with_province(tidy), combiner, wanted, options, outliers).assemble(records)
     return Prepared(
         made.zones,
         made.panel,
@@ -144,6 +148,7 @@ def _records(
         raise InputError(
             f"{source(matcher.zones)} has no shapes to lay rasters over. Give boundaries."
         )
+    _require_files(inputs, options)
     _require_columns([table for each in inputs for table in each.tables], options)
     chosen = [table for each in inputs for table in _measure_tables(each, options, matcher)]
     unanswered = _unanswered(chosen, options, list(rasters))
@@ -163,7 +168,7 @@ def _records(
         rasters,
         matcher.zones,
         weights=weights,
-        units=options.units,
+        units=_raster_units(rasters, options),
         columns=unanswered,
         log=log,
         progress=progress,
@@ -179,7 +184,8 @@ def _measure_tables(
     found, absent = [], []
     for file in given.files:
         try:
-            found += measure_tables(file.sheets, given.role, options, matcher)
+            own = options.of(source(file.sheets[0]))
+            found += measure_tables(file.sheets, given.role, own, matcher)
         except MeasureAbsentError as error:
             if file.named:
                 raise
@@ -188,6 +194,21 @@ def _measure_tables(
     if not found and not given.rasters:
         raise absent[0]
     return found
+
+
+def _raster_units(rasters: Mapping[str, list[Path]], options: ReadingOptions) -> dict[str, Unit]:
+    """The declared unit of each role's rasters, which is one for all of them."""
+    declared = {role: {options.of(x).units.get(role) for x in rasters[role]} for role in rasters}
+    if mixed := [role for role, units in declared.items() if len(units) > 1]:
+        raise InputError(f"The rasters of {mixed[0]} must all be in one unit. Save them alike.")
+    return {role: unit for role, (unit,) in declared.items() if unit}
+
+
+def _require_files(inputs: Sequence[MeasureFiles], options: ReadingOptions) -> None:
+    """Refuse options for a file that was not given, which would be ignored."""
+    files = files_of(*(file for each in inputs for file in (*each.tables, *each.rasters)))
+    if unknown := set(options.by_file) - {file.name for file in files}:
+        raise InputError(f"by_file names {some(sorted(unknown))}, which is no measure's file.")
 
 
 def _require_columns(tables: Sequence[pd.DataFrame], options: ReadingOptions) -> None:

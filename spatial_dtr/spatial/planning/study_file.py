@@ -1,13 +1,13 @@
 """Read a study file, and the tables that it names."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 from spatial_dtr.core.choices import require_choice
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.core.phrases import Language
+from spatial_dtr.core.phrases import Language, phrase
 from spatial_dtr.core.schema import require_keys, validated
 from spatial_dtr.core.storage import PathLike, first_within, results_in
 from spatial_dtr.inputs.neighbours import read_neighbours
@@ -22,6 +22,7 @@ from spatial_dtr.spatial.planning.scenarios.variants import Comparisons, variant
 from spatial_dtr.spatial.planning.study.schema import PATHS, Files, Study
 
 Command = Literal["plan", "scenarios", "backtest"]
+Locate = Callable[[str, str], Path]
 
 
 def read_study(
@@ -60,7 +61,7 @@ def read_study(
 
 def read_language(path: PathLike | None) -> Language:
     """The language that a study file asks its reports to be in."""
-    return "en" if path is None else _checked(Path(path)).get("language", "en")
+    return "en" if path is None else read_keys(Path(path)).get("language", "en")
 
 
 def study_inputs(path: PathLike | None, out: Path, /, **changes: Any) -> list[PathLike]:
@@ -79,7 +80,7 @@ def study_inputs(path: PathLike | None, out: Path, /, **changes: Any) -> list[Pa
 
 def study_keys(path: PathLike | None, /, **changes: Any) -> dict[str, Any]:
     """The file's keys, checked, with the `changes`. No table is read."""
-    keys = overridden({} if path is None else _checked(Path(path)), changes)
+    keys = overridden({} if path is None else read_keys(Path(path)), changes)
     return _prepared_surveys(keys.get("panel")) | keys
 
 
@@ -101,20 +102,28 @@ def _in_file(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(
+            phrase("{file}: {problem}", file=str(path), problem=error.args[0])
+        ) from None
 
 
-def _checked(path: Path) -> dict[str, Any]:
-    """Every key is checked, those of the scenarios too, before any table is read."""
+def read_keys(path: Path, locate: Locate | None = None) -> dict[str, Any]:
+    """Every key is checked, those of the scenarios too, before any table is read.
+
+    `locate` gives the file that a key and its text stand for. By default it is beside the study.
+    """
     keys = read_toml(path)
+    locate = locate or (lambda key, text: path.parent / text.replace("\\", "/"))
     with _in_file(path):
         require_keys(keys, [*Files.model_fields, *Study.model_fields, *Comparisons.model_fields])
-        keys |= {key: _beside(path, key, value) for key, value in _only(keys, ["priors"]).items()}
+        keys |= {
+            key: _located(locate, key, value) for key, value in _only(keys, ["priors"]).items()
+        }
         wanted = validated(Comparisons, _only(keys, Comparisons.model_fields))
         variants(_only(keys, Study.model_fields), wanted)
         for table in (keys, *keys.get("scenarios", [])):
             paths = _only(table, [*PATHS, "own_plan"])
-            table |= {key: _beside(path, key, value) for key, value in paths.items()}
+            table |= {key: _located(locate, key, value) for key, value in paths.items()}
         validated(Files, _only(keys, Files.model_fields))
     return keys
 
@@ -123,7 +132,7 @@ def _only(keys: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if key in names}
 
 
-def _beside(study: Path, key: str, value: Any) -> Path:
+def _located(locate: Locate, key: str, value: Any) -> Path:
     if not isinstance(value, str):
         raise InputError(f"{key} is {value!r}. Give a path, in quotes.")
-    return study.parent / value.replace("\\", "/")
+    return locate(key, value)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePath
 
 from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.inputs.publishers.findings import Finding
@@ -67,7 +66,8 @@ def about_assumptions(findings: Sequence[Finding], state: State) -> Iterator[Que
     items = {each.kind: each.items for each in findings}
     for kind, (option, choices) in _ASSUMED.items():
         for file in (each for each in items.get(kind, ()) if each not in items.get("atlas", ())):
-            yield Question(option, group_of(PurePath(file).name), choices=choices)
+            group = group_of(file.partition("#")[0])  # only a sheet's name follows a #
+            yield Question(option, group, choices=choices)
     if "outliers_flag" in items and all(each.option != "outliers" for each in state.answers):
         examples = {"": items["outliers_flag"][:EXAMPLES]}
         yield Question("outliers", choices=("flag", "replace"), examples=examples)

@@ -7,7 +7,7 @@ from typing import Any
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import phrase
-from spatial_dtr.spatial.planning.study_file import study_keys
+from spatial_dtr.spatial.planning.study_file import read_keys
 from spatial_dtr.web.intake.names import group_of
 from spatial_dtr.web.intake.uploads import Store, Upload
 
@@ -30,7 +30,7 @@ class DroppedStudy:
     _folders: dict[str, PureWindowsPath] = field(default_factory=dict)
 
     def read(self, path: Path) -> None:
-        self.keys = study_keys(path, self._locate)
+        self.keys = read_keys(path, self._locate)
 
     def _locate(self, key: str, text: str) -> Path:
         """The dropped file that has the last name of a path within the study's own folder."""

@@ -15,6 +15,7 @@ from spatial_dtr.inputs.publishers.combining.gaps import note_gaps
 from spatial_dtr.inputs.publishers.combining.infections import routine_apart, yearly_prevalence
 from spatial_dtr.inputs.publishers.combining.yearly import CELL, PERIOD, PIECE, Combiner
 from spatial_dtr.inputs.publishers.findings import Log, spans
+from spatial_dtr.inputs.publishers.options import ReadingOptions
 from spatial_dtr.inputs.publishers.periods import NO_YEAR
 from spatial_dtr.inputs.publishers.places.areas import Areas
 from spatial_dtr.inputs.publishers.routine import RoutineCounts, summarise_routine
@@ -36,13 +37,12 @@ class Assembled(NamedTuple):
 
 @dataclass(frozen=True)
 class Assembler:
-    """Puts each role's records together. The last four fields are arguments of `prepare`."""
+    """Puts each role's records together. The last three fields are the arguments of `prepare`."""
 
     zones: pd.DataFrame
     combiner: Combiner
     years: range | None
-    modelled: bool | None
-    ages: str | None
+    options: ReadingOptions
     outliers: str
 
     @property
@@ -112,17 +112,20 @@ class Assembler:
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
         """The user's word on what is modelled, and on the ages, overrides what was recognised."""
-        if self.modelled is not None:
-            table = table.assign(modelled=self.modelled)
-        if self.ages is not None:
-            table = table.assign(under_five=self.ages == "under-five")
         table = table.astype({"modelled": bool, "under_five": bool, "zone": int, "year": int})
-        if table["modelled"].any():
-            self.log.add("modelled" if self.modelled else "atlas", "")
-        elif self.modelled is None and len(table) and "tested" not in table.columns:
-            self.log.add("not_modelled", "")
-        if self.ages is None and len(table):
-            self.log.add("under_five" if table["under_five"].any() else "model_ages", "")
+        for file, rows in table.groupby("file", observed=True, sort=False):
+            said, name = self.options.of(file), [PurePath(file).name]
+            if said.modelled is not None:
+                table.loc[rows.index, "modelled"] = said.modelled
+                self.log.each("modelled", "", name * said.modelled)
+            elif rows["modelled"].any():
+                self.log.each("atlas", "", name)
+            elif "tested" not in rows.columns or rows["tested"].isna().all():
+                self.log.each("not_modelled", "", name)
+            if said.ages is not None:
+                table.loc[rows.index, "under_five"] = said.ages == "under-five"
+            else:
+                self.log.each("under_five" if rows["under_five"].any() else "model_ages", "", name)
         return table
 
     def _surveys(self, table: pd.DataFrame) -> pd.DataFrame | None:

@@ -5,10 +5,10 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.publishers.combining.yearly import CELL, PIECE, WHOLE_YEAR, Combiner, place
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.tabular.measures import INTERVAL, ROUTINE
+from spatial_dtr.inputs.undecided import UndecidedError
 
 KEY = [*CELL, "survey"]
 _COUNTS = ("tested", "positive")
@@ -78,11 +78,15 @@ def _paired(
     """The counts of the places that have both, or a prevalence beside the number tested."""
     for rows, other, lacking in ((positive, tested, "tested"), (tested, positive, "positive")):
         if len(rows) and other.empty and (lacking == "tested" or prevalence.empty):
-            raise InputError(
+            raise UndecidedError(
                 f"{place(rows.iloc[0])} has the number {rows['measure'].iloc[0]}, but no file has "
                 f"the number {lacking}. Add it, or name it with --column {lacking}=NAME. If "
                 "the file has the share infected, name that with --column prevalence=NAME. Give "
-                "health facilities' counts to --cases."
+                "health facilities' counts to --cases.",
+                "columns",
+                lacking,
+                [],
+                file=rows["file"].iloc[0],
             )
     if tested.empty:
         return tested, positive

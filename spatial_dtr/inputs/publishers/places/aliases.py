@@ -19,14 +19,19 @@ MAX_SUGGESTIONS = 2000
 
 
 class UnmatchedNamesError(InputError):
-    """Some names match no zone. `aliases` has `from`, a suggested `to`, and `found_in`."""
+    """Some names match no zone. `aliases` has `from`, a suggested `to`, and `found_in`.
 
-    def __init__(self, problem: str, aliases: pd.DataFrame) -> None:
+    `places` has all that each name may stand for: names or ids, each with a hint of where it is.
+    """
+
+    def __init__(
+        self, problem: str, aliases: pd.DataFrame, places: dict[str, dict[str, str]]
+    ) -> None:
         super().__init__(
             f"{problem} Check the suggestions in this error's `aliases` table, and pass it back "
             f"as `aliases`. `to` is a zone's name or id, or {LEAVE_OUT}."
         )
-        self.problem, self.aliases = problem, aliases
+        self.problem, self.aliases, self.places = problem, aliases, places
 
 
 @dataclass
@@ -39,12 +44,14 @@ class Aliases:
         written: Each name as the user wrote it, by the same key.
         used: The keys that some table's row has needed.
         unmatched: For each name that fits no one zone, suggested zones and the row that has it.
+        places: For each of those, as in `UnmatchedNamesError`.
     """
 
     targets: dict[str, list[str]] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     unmatched: dict[str, tuple[list[str], str]] = field(default_factory=dict)
+    places: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def first_targets(self) -> dict[str, str]:
@@ -81,6 +88,7 @@ class Aliases:
         raise UnmatchedNamesError(
             f"{place}: {name!r} does not match exactly one zone.{guess}{also}",
             pd.DataFrame(rows, columns=["from", "to", "found_in"]),
+            self.places,
         )
 
 

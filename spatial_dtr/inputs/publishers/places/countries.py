@@ -10,8 +10,9 @@ from spatial_dtr.inputs.labels import headers
 from spatial_dtr.inputs.lookup import short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch, best_match
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.options import UndecidedError, flag
+from spatial_dtr.inputs.publishers.options import flag
 from spatial_dtr.inputs.publishers.places.zone_matcher import ZoneMatcher
+from spatial_dtr.inputs.undecided import UndecidedError
 
 
 def own_rows(table: pd.DataFrame, columns: Sequence[str], matcher: ZoneMatcher) -> pd.DataFrame:
@@ -66,6 +67,7 @@ def _best_group(
             f"{shown[rival]!r}. Choose with {' or '.join(flags)}.",
             "keep",
             column,
-            (shown[best], shown[rival]),
+            [shown[best], shown[rival]],
+            file=source(table),
         )
     return best

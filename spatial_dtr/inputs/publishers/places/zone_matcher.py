@@ -227,6 +227,7 @@ class ZoneMatcher:
             if (lacking := [zone for zone in zones if zone in free])
             and (zone_names.of_parents or len(lacking) == 1)
         }
+        targets = self._targets(shown, zone_names.of_parents) if len(places) else {}
         keys, repeats = spellings(places["name"]), Counter(places["name"])
         for count, (row, name, parent) in enumerate(places[["row", "name", "parent"]].to_numpy()):
             if not name:
@@ -240,10 +241,21 @@ class ZoneMatcher:
                 found = [suggest(keys[name][-1], options)]
             elif count < MAX_SUGGESTIONS:
                 found = _region_suggestions(present.get(name, [name]), options)
-            self.aliases.unmatched.setdefault(
-                f"{parent} / {name}" if qualify else name,
-                (list(filter(None, found)), f"{short_source(table)}, {row_name(table, row)}"),
-            )
+            label = f"{parent} / {name}" if qualify else name
+            place = f"{short_source(table)}, {row_name(table, row)}"
+            self.aliases.unmatched.setdefault(label, (list(filter(None, found)), place))
+            self.aliases.places.setdefault(label, targets)
+
+    def _targets(self, shown: np.ndarray, of_parents: bool) -> dict[str, str]:
+        """The names that an alias may lead to. A zone's has its parent, and its name if an id."""
+        if of_parents:
+            return dict.fromkeys(sorted(filter(None, shown)), "")
+        parents = self.zones.get("parent", [""] * len(shown))
+        hints = {
+            label: ", ".join(each for each in (name, parent) if each and each != label)
+            for label, name, parent in zip(shown, self.zones["name"], parents, strict=True)
+        }
+        return dict(sorted((dict.fromkeys(filter(None, parents), "") | hints).items()))
 
 
 def _region_suggestions(names: list[str], options: dict[str, str]) -> list[str]:

@@ -7,8 +7,10 @@ import numpy as np
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.labels import kind_of, known
+from spatial_dtr.inputs.lookup import Refusal
 from spatial_dtr.inputs.publishers.rasters.layers import Layer, named_as
 from spatial_dtr.inputs.shares import PLAINLY_PERCENT
+from spatial_dtr.inputs.undecided import SHARE_UNITS, UndecidedError
 from spatial_dtr.inputs.units import NUMBER, PERCENT, PROPORTION, Unit, split_unit, unit_of
 
 _ONE = 1 + 1e-4
@@ -49,7 +51,7 @@ def people_unit(layer: Layer, declared: Unit | None) -> Unit:
     """People in each pixel, unless the layer is a density."""
     unit = declared or stated_unit(layer, "population")
     if unit is None and named_as(layer, {"density": known()["rasters"]["density"]}):
-        raise InputError(
+        raise _unit_question(layer, "population", "per-km2", "per-hectare", "number")(
             f"{layer} is named as a density, but not in what unit. Look that up where you got it, "
             "and add --unit population=per-km2 or --unit population=per-hectare, or "
             "--unit population=number if each pixel holds its number of people."
@@ -72,13 +74,17 @@ def share_units(
             )
     said = {layer: each.high for layer, each in layers.items() if stated[layer] == PERCENT}
     if role == "coverage" and not declared and 0 < max(said.values(), default=0) <= _ONE:
-        raise InputError(
+        raise _unit_question(next(iter(said)), role, *SHARE_UNITS)(
             f"{next(iter(said))} says that it is in percent, but no pixel is above 1. If 0.5 means "
             "half of the people, add --unit coverage=proportion. If it means 0.5%, add "
             "--unit coverage=percent."
         )
     plain = _plain_unit({x: each for x, each in layers.items() if not stated[x]}, role)
     return {layer: unit or plain for layer, unit in stated.items()}
+
+
+def _unit_question(layer: Layer, role: str, *choices: str) -> Refusal:
+    return lambda text: UndecidedError(text, "units", role, list(choices), file=str(layer.path))
 
 
 def _plain_unit(layers: Mapping[Layer, Extremes], role: str) -> Unit:
@@ -89,13 +95,13 @@ def _plain_unit(layers: Mapping[Layer, Extremes], role: str) -> Unit:
     highest, lowest = max(peaks, key=peaks.__getitem__), min(peaks, key=peaks.__getitem__)
     remedy = f"Only if all are percentages, so that 1 means 1%, add --unit {role}=percent."
     if peaks[highest] <= PLAINLY_PERCENT or layers[highest].lone:
-        raise InputError(
+        raise _unit_question(highest, role, "percent")(
             f"{highest} has pixels up to {peaks[highest]:g}, which may be proportions that "
             f"overshoot or a code for no data. Correct those above 1. {remedy}"
         )
     if peaks[lowest] <= PLAINLY_PERCENT or any(each.lone for each in layers.values()):
         low = next((layer for layer in peaks if layers[layer].lone), lowest)
-        raise InputError(
+        raise _unit_question(highest, role, "percent")(
             f"{highest} goes well above 1 but {low} does not, so {role} may mix percentages and "
             f"proportions. Save every year alike. {remedy}"
         )

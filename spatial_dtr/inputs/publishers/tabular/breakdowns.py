@@ -11,12 +11,13 @@ from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.labels import headers, is_header, is_total
 from spatial_dtr.inputs.lookup import find_column, short_source, source
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.options import ReadingOptions, UndecidedError, flag
+from spatial_dtr.inputs.publishers.options import ReadingOptions, flag
 from spatial_dtr.inputs.publishers.tabular.age_groups import (
     are_disjoint,
     cover_all_ages,
     is_under_five,
 )
+from spatial_dtr.inputs.undecided import UndecidedError
 
 # Of the values of a column of places, at least this share lie in one zone each.
 _NESTED = 0.8
@@ -131,6 +132,8 @@ def _undecided(table: pd.DataFrame, column: str) -> UndecidedError:
         "keep",
         column,
         values,
+        file=source(table),
+        combinable=True,
     )
 
 

@@ -10,7 +10,7 @@ from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs.labels import description_of, is_header, kind_of, meaning_of, words
 from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.names import loose_key
-from spatial_dtr.inputs.publishers.options import STRUCTURE, UndecidedError, flag
+from spatial_dtr.inputs.publishers.options import STRUCTURE, flag
 from spatial_dtr.inputs.publishers.tabular.age_groups import are_disjoint, cover_all_ages, with_ages
 from spatial_dtr.inputs.publishers.tabular.layouts import (
     Layout,
@@ -18,6 +18,7 @@ from spatial_dtr.inputs.publishers.tabular.layouts import (
     distinct_texts,
     sample_of,
 )
+from spatial_dtr.inputs.undecided import UndecidedError
 from spatial_dtr.inputs.units import split_unit
 
 Labels = dict[str, list[ValueBlock]]
@@ -189,6 +190,7 @@ def _several(table: pd.DataFrame, measure: str, labels: list[str]) -> UndecidedE
         "columns",
         measure,
         labels,
+        file=source(table),
     )
 
 
@@ -208,7 +210,7 @@ def _absent(table: pd.DataFrame, layout: Layout, role: str, free: Labels) -> Mea
         text += (
             ' Name the numbers tested with --column tests=NAME. Join groups that add up, as "A+B".'
         )
-    return MeasureAbsentError(text, "columns", role, choices)
+    return MeasureAbsentError(text, "columns", role, choices, file=source(table))
 
 
 def _known_otherwise(label: str, role: str) -> str:

@@ -31,6 +31,7 @@ from spatial_dtr.inputs.publishers.tabular.cells import (
 from spatial_dtr.inputs.publishers.tabular.file_units import Columns, FileUnits
 from spatial_dtr.inputs.publishers.tabular.sheets import MeasureTable
 from spatial_dtr.inputs.publishers.tabular.values import read_values
+from spatial_dtr.inputs.undecided import UndecidedError
 from spatial_dtr.inputs.units import split_unit
 
 # What a record has unless its source says otherwise. It also has a `measure`, the number of its
@@ -122,9 +123,13 @@ class TableReader:
         if undated.any() and kind_of(given.role):
             span = span_in_name(table)
             if span is None and (undated & (cells["measure"] != "population")).any():
-                raise InputError(
+                raise UndecidedError(
                     f"{source(table)} has no years. Add a column named year, or name yours with "
-                    "--column year=NAME."
+                    "--column year=NAME.",
+                    "columns",
+                    "year",
+                    given.other_columns,
+                    file=source(table),
                 )
             if span is not None and (undated.all() or given.role != "population"):
                 log.add("year_in_name", short_source(table), span.year)
@@ -162,7 +167,8 @@ class TableReader:
         rows = row_keys(cells.iloc[first], table.iloc[used], given, matches)
         columns = [name for name in given.other_columns if name not in matches.columns]
         log = self.matcher.log
-        found = find_breakdown(table.iloc[used], rows, columns, given.role, self.options, log)
+        options = self.options.of(source(table))
+        found = find_breakdown(table.iloc[used], rows, columns, given.role, options, log)
         log.each(
             "combined", short_source(table), (x for x in found.columns if table[x].nunique() > 1)
         )
@@ -184,7 +190,7 @@ class TableReader:
         self, cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable
     ) -> pd.DataFrame:
         """The cells with their `value`. What each measure was read from goes in the log."""
-        log, flagged = self.matcher.log, self.options.units
+        log, flagged = self.matcher.log, self.options.of(source(table)).units
         values, young = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
         labels, unit_names = cells.groupby(["measure", "label"], observed=True).indices, {}
         columns = _columns(cells, labels, table, given)

@@ -9,7 +9,7 @@ from spatial_dtr.inputs.labels import is_header, kind_of
 from spatial_dtr.inputs.lookup import refuse, short_source, source
 from spatial_dtr.inputs.numerals import NO_DATA_CODES, parse_column
 from spatial_dtr.inputs.publishers.findings import Log
-from spatial_dtr.inputs.publishers.options import UndecidedError
+from spatial_dtr.inputs.undecided import unit_question
 from spatial_dtr.inputs.units import NUMBER, PERCENT, PROPORTION, Unit, split_unit, unit_of
 
 _EXCESS = {"use_rate": convert.USE_RATE_EXCESS, "reporting_rate": convert.REGISTER_EXCESS}
@@ -54,12 +54,9 @@ def _declared(column: pd.DataFrame, text: str, measure: str) -> Unit | None:
     if unit := unit_of(text):
         return unit
     usual = ["percent", "proportion"] if kind == "share" else ["number", "thousands"]
-    raise UndecidedError(
+    raise unit_question(column, label, measure, usual)(
         f"{source(column)}: {label} is in {text!r}, which is not a known unit of {measure}. Only "
-        f"if that means one of them, add --unit {measure}={f' or --unit {measure}='.join(usual)}.",
-        "units",
-        measure,
-        usual,
+        f"if that means one of them, add --unit {measure}={f' or --unit {measure}='.join(usual)}."
     )
 
 
@@ -101,4 +98,5 @@ def _check_low(
         f", and is declared as percent, but no value is above 1. Add --unit {measure}=proportion "
         f"if 0.5 means a half, or --unit {measure}=percent if it means 0.5%."
     )
-    refuse(column, label, (values > 0) & ~parse_column(column, label, whole=False)[1], problem)
+    bare = (values > 0) & ~parse_column(column, label, whole=False)[1]
+    refuse(column, label, bare, problem, unit_question(column, label, measure))
