@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from spatial_dtr.core.paths import split_sheet
-from spatial_dtr.core.phrases import Language
 from spatial_dtr.core.staging import move, scratch_folder
 from spatial_dtr.report.prepare.folder import write_prepared
 from spatial_dtr.web.intake.names import group_of
@@ -15,7 +14,7 @@ from spatial_dtr.web.intake.uploads import Store
 _PREPARED = {"zones": "zones.gpkg", "panel": "panel.csv", "surveys": "surveys.csv"}
 
 
-def saved_keys(store: Store, outcome: Outcome, language: Language) -> dict[str, Any]:
+def saved_keys(store: Store, outcome: Outcome) -> dict[str, Any]:
     """The study's keys, once its files are in the folder of these uploads and answers."""
     folder, used = store.folder / f"data-{store.state.version}", list[Path]()
     keys = _relocated(outcome.keys, folder / "dropped", used)
@@ -25,14 +24,14 @@ def saved_keys(store: Store, outcome: Outcome, language: Language) -> dict[str, 
         with scratch_folder(store.folder, folder) as scratch:
             staged = scratch / folder.name
             if outcome.prepared is not None:
-                write_prepared(outcome.prepared, staged, language=language)
+                write_prepared(outcome.prepared, staged)
             _copy(store, used, staged / "dropped")
             move(staged, folder)
     return keys
 
 
 def _relocated(value: Any, folder: Path, used: list[Path]) -> Any:
-    """`value` with each path as text, and leading into `folder`. Their files are added to `used`."""
+    """`value` with each path as text that leads into `folder`. The files are added to `used`."""
     if isinstance(value, Path):
         used.append(split_sheet(value)[0])
         return str(folder / value.name)
