@@ -1,3 +1,4 @@
+import shutil
 import sys
 from copy import copy
 from dataclasses import replace
@@ -191,3 +192,14 @@ def altered():
         return changed
 
     return alter
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("there is no chromium on PATH")
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)

@@ -7,6 +7,7 @@ import json
 import re
 import time
 from collections.abc import Callable
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args
@@ -15,15 +16,17 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from spatial_dtr.core.errors import InputError, SpatialDtrError
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.phrases import Language, phrase
 from spatial_dtr.core.schema import Section, validated
 from spatial_dtr.report.pages import render
+from spatial_dtr.web.intake import Intake
+from spatial_dtr.web.refusals import refusal
 from spatial_dtr.web.session import Session
-from spatial_dtr.web.status import said, status_of
+from spatial_dtr.web.status import status_of
 from spatial_dtr.web.work import Work
 
 T = TypeVar("T")
@@ -40,12 +43,14 @@ class StudyChoice(Section):
 
 
 class LivePage:
-    """The web application of one `session`. Modules that load the model are imported on first use."""
+    """The web application of one `session`. The model is imported on first use."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.language = session, cast(Language | None, None)
         self.is_stopping: Callable[[], bool] = lambda: False
+        intake = Intake(session.workspace.root / "dropped", self._open_dropped)
         routes = [
+            Mount("/api/files", routes=intake.routes),
             Route("/", self._page),
             Route("/api/state", self._state),
             Route("/api/open", self._open, methods=["POST"]),
@@ -66,6 +71,9 @@ class LivePage:
             self._open_keys(study.name, lambda: keys)
         elif saved := list(self.session.saved.values()):
             self.session.open(lambda: saved[0])
+
+    def _open_dropped(self, keys: dict[str, Any]) -> None:
+        self._open_keys(datetime.now().strftime("%Y-%m-%d %H:%M"), lambda: keys)
 
     def _open_keys(self, title: str, keys: Callable[[], dict[str, Any]]) -> None:
         def make_work() -> Work:
@@ -120,8 +128,8 @@ class LivePage:
         if desk is None or desk.name != asked.study:
             raise InputError(phrase("Another study was opened meanwhile, so nothing was changed."))
         refusals = await run_in_threadpool(desk.take, asked.steps)
-        texts = dict.fromkeys(said(error, self._language(request)) for error in refusals)
-        return JSONResponse({"refusals": list(texts), "version": self.session.version})
+        texts = [error and refusal(error, self._language(request)) for error in refusals]
+        return JSONResponse({"refusals": texts, "version": self.session.version})
 
     @cached_property
     def _downloads(self) -> Any:
@@ -143,7 +151,7 @@ class LivePage:
         return Response(content, media_type="application/octet-stream", headers=headers)
 
     def _refusal(self, request: Request, error: Exception) -> Response:
-        return JSONResponse({"error": said(error, self._language(request))}, 400)
+        return JSONResponse({"error": refusal(error, self._language(request))}, 400)
 
 
 async def _body(request: Request, kind: type[T]) -> T:

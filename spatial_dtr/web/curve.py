@@ -28,7 +28,7 @@ class BudgetCurve:
     def through(
         cls, options: Options, figures: Figures, earlier: "BudgetCurve | None"
     ) -> "BudgetCurve":
-        """The curve through one plan, with those of the `earlier` curve's points that still hold."""
+        """The curve through one plan, with the `earlier` curve's points that still hold."""
         shape, size = _apart(options)
         points = earlier.points if earlier and earlier.shape == shape and size else {}
         kept = {x: each for x, each in points.items() if _NEAR / 2 < _distance(x, size) < _FAR}

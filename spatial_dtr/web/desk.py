@@ -66,8 +66,8 @@ class Desk:
         workspace.save(work)
         self._follower.start()
 
-    def take(self, steps: list[Step]) -> list[SpatialDtrError]:
-        """Apply the steps in order. Any that cannot be met is skipped, and its refusal returned."""
+    def take(self, steps: list[Step]) -> list[SpatialDtrError | None]:
+        """Apply the steps in order, skipping any that cannot be met. Returns each one's refusal."""
         self._count_waiting(1)
         try:
             with self._turn:
@@ -87,7 +87,7 @@ class Desk:
             self._state.notify_all()
         self.changed()
 
-    def _take_all(self, steps: list[Step]) -> list[SpatialDtrError]:
+    def _take_all(self, steps: list[Step]) -> list[SpatialDtrError | None]:
         """Take the steps as one or, if that cannot be met, each half in turn."""
         work = start = self.shown.work
         try:
@@ -100,7 +100,7 @@ class Desk:
             if half:
                 return self._take_all(steps[:half]) + self._take_all(steps[half:])
             return [error.with_traceback(None)]
-        return []
+        return [None] * len(steps)
 
     def _show(self, work: Work) -> None:
         """Plan if the options have changed, save the work, and only then show it."""

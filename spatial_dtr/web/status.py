@@ -5,13 +5,8 @@ from typing import Any
 from spatial_dtr.core.phrases import Language
 from spatial_dtr.report.languages import translator
 from spatial_dtr.report.pages import render
+from spatial_dtr.web.refusals import refusal
 from spatial_dtr.web.session import Session
-
-
-def said(error: Exception, language: Language) -> str:
-    """A refusal's message, in `language` where it has a translation."""
-    message = error.args[0] if len(error.args) == 1 else str(error)
-    return str(translator(language).said(message))
 
 
 def status_of(session: Session, language: Language, known: set[str]) -> dict[str, Any]:
@@ -21,7 +16,7 @@ def status_of(session: Session, language: Language, known: set[str]) -> dict[str
     others = {name: work for name, work in session.saved.items() if not desk or name != desk.name}
     state: dict[str, Any] = {
         "version": version,
-        "problem": problem and said(problem, language),
+        "problem": problem and refusal(problem, language),
         "saved": render("web/saved.html", language, saved=others),
         "opening": None,
         "study": None,

@@ -8,6 +8,8 @@ from spatial_dtr.core.phrases import Language
 from spatial_dtr.report.languages import translator
 from spatial_dtr.report.pages import render
 from spatial_dtr.report.plan.names import Names
+from spatial_dtr.report.plan.zone_data import zone_data
+from spatial_dtr.spatial.planning.gains_and_losses import gains_and_losses
 from spatial_dtr.web.desk import Desk, Shown
 from spatial_dtr.web.edits import described
 from spatial_dtr.web.figures import Figures
@@ -64,7 +66,10 @@ def _headlines(shown: Shown, language: Language) -> dict[str, str]:
 
 
 def _zones(shown: Shown, language: Language) -> dict[str, Any]:
-    return zone_data(shown.plan, language, shown.explained)
+    """The zone browser's data, with the `interventions` that a package can hold."""
+    names, study = _names(language), shown.plan.study
+    offered = [(name, names.short(name)) for name in study.interventions]
+    return zone_data(shown.plan, language, shown.explained) | {"interventions": offered}
 
 
 def _curve(shown: Shown, language: Language) -> str:

@@ -1,5 +1,4 @@
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ from spatial_dtr import write_backtest, write_plan, write_recall, write_scenario
 from spatial_dtr.recall.covariates import Covariate
 from spatial_dtr.spatial.planning.scenarios.variants import Variant
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 HOSTILE = (
     "<img src=x onerror=alert(1)>",
     "</script>",
@@ -153,16 +151,6 @@ def scenarios_folder(hostile_scenarios, tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenarios")
     write_scenarios(hostile_scenarios, folder)
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("there is no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 @pytest.fixture

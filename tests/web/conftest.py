@@ -1,6 +1,6 @@
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
@@ -31,7 +31,8 @@ class Client(httpx.Client):
         """The refusals of the steps. Anything that is not a step is an edit."""
         steps = [each if "do" in each else {"do": "edit", "edits": [each]} for each in steps]
         asked = {"study": self.state()["study"]["name"], "steps": steps}
-        return self.post("/api/steps", json=asked).raise_for_status().json()["refusals"]
+        answer = self.post("/api/steps", json=asked).raise_for_status().json()
+        return [each for each in answer["refusals"] if each]
 
     def download(self, name):
         plan = self.state()["study"]["plan"]
@@ -76,5 +77,34 @@ def running(tmp_path):
 
 @pytest.fixture
 def server(running, study_file):
-    with ExitStack() as stack:
-        yield stack.enter_context(running(study_file))
+    with running(study_file) as started:
+        yield started
+
+
+@pytest.fixture
+def open_page(browser):
+    """Open a server's page. The test fails on any console error, or a request to anywhere else."""
+    context, problems = browser.new_context(accept_downloads=True), []
+    context.set_default_timeout(120_000)
+
+    def opened(server, language="en", width=1366):
+        page, own = context.new_page(), server.url.partition("?")[0]
+        page.set_viewport_size({"width": width, "height": 768})
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.route(
+            lambda url: not url.startswith(own),
+            lambda route: (problems.append(route.request.url), route.abort()),
+        )
+        page.goto(f"{server.url}&language={language}")
+        return page
+
+    yield opened
+    context.close()
+    assert problems == []
+
+
+@pytest.fixture(scope="session")
+def settled():
+    """Waits until a page has drawn the plan that follows all its changes."""
+    return lambda page: page.locator("#results[data-plan][aria-busy=false]").wait_for()

@@ -1,13 +1,13 @@
 // The live page. Steps go to the server in order, and all that is shown comes from its one state.
 "use strict";
 
-const page = { state: null, stamps: {}, queue: [], isSending: false, awaited: 0, writing: 0 };
+const page = { state: null, stamps: {}, queue: [], answers: [], isSending: false, awaited: 0, writing: 0 };
 const form = new StudyForm(one("aside"), (edits) => take({ do: "edit", edits }));
 const browser = new ZoneBrowser(one("#where"), null, chooseZone);
 const actions = new PlaceActions(one(".actions"), (edits) => take({ do: "edit", edits }));
 
 function chooseZone(zone) {
-  actions.choose(page.zones.ids[zone], page.zones.provinces?.[zone]);
+  if (zone !== null) actions.choose(page.zones.ids[zone], page.zones.provinces?.[zone]);
 }
 
 function warn(id, text) {
@@ -15,22 +15,27 @@ function warn(id, text) {
   one(".text", one(id)).textContent = text ?? "";
 }
 
+// Gives the step's refusal, or null, once the plan that follows it has been drawn.
+function take(step) {
+  return new Promise((settle) => {
+    page.queue.push({ step, settle });
+    if (!page.isSending) send();
+    showStatus();
+  });
+}
+
 // Steps that are made while the server plans go to it together, once it has answered.
-async function take(step) {
-  page.queue.push(step);
-  if (page.isSending) return showStatus();
+async function send() {
   page.isSending = true;
   warn("#refusal", "");
-  showStatus();
   while (page.queue.length) {
-    const json = { study: page.state.study.name, steps: page.queue.splice(0, 200) };
-    try {
-      const { refusals, version } = await api("/api/steps", { json });
-      page.awaited = version;
-      if (refusals.length) warn("#refusal", refusals.join(" "));
-    } catch (error) {
-      warn("#refusal", error.message);
-    }
+    const batch = page.queue.splice(0, 200);
+    const json = { study: page.state.study.name, steps: batch.map(({ step }) => step) };
+    const failed = ({ message }) => ({ refusals: batch.map(() => message), version: page.awaited });
+    const { refusals, version } = await api("/api/steps", { json }).catch(failed);
+    page.awaited = version;
+    page.answers.push(...batch.map(({ settle }, n) => () => settle(refusals[n])));
+    if (refusals.some(Boolean)) warn("#refusal", [...new Set(refusals.filter(Boolean))].join(" "));
   }
   page.isSending = false;
   showStatus();
@@ -48,6 +53,7 @@ function showStatus() {
   // Only now, so that the form never goes back to a value that a waiting step will replace.
   if (!isBusy && page.isFormStale && page.form) form.show(page.form);
   page.isFormStale = isBusy;
+  if (!isBusy) page.answers.splice(0).forEach((answer) => answer());
 }
 
 // HTML comes only from the server's templates, which escape users' text.
@@ -141,6 +147,8 @@ const ask = (path, json) => api(path, { json }).catch((error) => warn("#refusal"
 
 document.addEventListener("click", ({ target }) => {
   const { do: step, name, confirm: question, download: file, saved } = target.dataset;
+  const row = target.closest("#change [data-zone-id]");
+  if (row) browser.choose(page.zones.ids.indexOf(row.dataset.zoneId));
   if (step && (!question || confirm(question))) take({ do: step, name });
   if (file) download(file);
   if (saved) ask("/api/open", { study: "saved", name: saved });
