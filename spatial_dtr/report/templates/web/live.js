@@ -1,6 +1,8 @@
 // The live page. Steps go to the server in order, and all that is shown comes from its one state.
 "use strict";
 
+UNITS.compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
+
 const page = { state: null, stamps: {}, queue: [], answers: [], isSending: false, awaited: 0, writing: 0 };
 const form = new StudyForm(one("aside"), (edits) => take({ do: "edit", edits }));
 const browser = new ZoneBrowser(one("#where"), null, chooseZone);
@@ -76,10 +78,8 @@ const PARTS = {
   headlines: (parts) => Object.entries(parts).forEach(([id, html]) => fill(`#${id}`, html)),
   form: (data) => Object.assign(page, { form: data, isFormStale: true }),
   curve(html) {
-    page.chart?.close();
     fill("#curve", html);
-    page.chart = new Chart(one("#curve .chart"));
-    page.chart.draw();
+    new Chart(one("#curve .chart"));
   },
   scenarios: (html) => fill("#compared", html),
 };
