@@ -157,6 +157,9 @@ def _reasons(plan: Plan, names: Names) -> pd.DataFrame:
         unused += [CONTRIBUTION_PREFIX + name for name in plan.weights.index]
     if NETS not in plan.study.interventions:
         unused += ["net_effect", "benefit", "spillover_share"]
+    table["reason"] = [names.words.said(each) for each in table["reason"]]
+    first = ["zone_id", "name", "reason"]
+    table = table[[*first, *table.columns.drop(first)]]
     return _with_packages_named(table.drop(columns=unused, errors="ignore"), names)
 
 

@@ -11,6 +11,7 @@ from spatial_dtr.report.plan.mix import is_mix
 from spatial_dtr.report.plan.pages import overview, plan_context
 from spatial_dtr.report.scenarios.differences import differences
 from spatial_dtr.report.scenarios.zone_data import scenario_zones
+from spatial_dtr.spatial.planning.gains_and_losses import gains_and_losses
 from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
 from spatial_dtr.spatial.planning.scenarios.variants import BASE, TARGET
 
@@ -76,6 +77,7 @@ def _rows(
             "problem": scenarios.problem(name),
             "is_own": plan is not None and plan.published == "own",
             "changes": differences(plan, scenarios.base, words) if plan else [],
+            "gains": plan and gains_and_losses(scenarios.base, plan),
         }
     return rows
 

@@ -8,8 +8,13 @@ import pandas as pd
 
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.spatial.planning import reasons
+from spatial_dtr.spatial.planning.alone import Alone
 from spatial_dtr.spatial.planning.decision import given
 from spatial_dtr.spatial.planning.estimates import latest_interval
+from spatial_dtr.spatial.planning.explanations.campaigns import Campaigns
+from spatial_dtr.spatial.planning.explanations.own import OwnPlan
+from spatial_dtr.spatial.planning.explanations.packages import ZonePackages
+from spatial_dtr.spatial.planning.explanations.score_terms import ScoreTerms
 from spatial_dtr.spatial.planning.judged_plan import JudgedPlan
 from spatial_dtr.spatial.planning.left_out import left_out
 from spatial_dtr.spatial.planning.objective import ExpectedBurden
@@ -22,33 +27,52 @@ class Plan(JudgedPlan):
     """Prevalence and coverage are shares from 0 to 1, and intervals hold 90%."""
 
     @cached_property
+    def explanations(self) -> pd.Series:
+        """By `zone_id`, why it gets what it gets, as a phrase. It needs no repeats."""
+        said = [self._explainer.of_zone(zone) for zone in range(len(self.panel.ids))]
+        return pd.Series(said, self.panel.ids.rename("zone_id"), object, "reason")
+
+    @cached_property
     def reasons(self) -> pd.DataFrame:
+        """The `quick_reasons`, with the chances that repeats over the posterior give.
+
+        Unless `weight_draws` is 0, those are `chance_funded` and any among the `choices`.
+        """
+        table, choices = self.quick_reasons.copy(), self.choices
+        if self._repeats:
+            bought = np.array([each.first_campaign for each in self._repeats])
+            chance = reasons.chance_funded(self.problem.program, bought)
+            table.insert(list(table).index("tie"), "chance_funded", chance)
+        for name in reversed(choices.columns.difference(table.columns, sort=False)):
+            table.insert(list(table).index("package") + 1, name, choices[name])
+        return table
+
+    @cached_property
+    def quick_reasons(self) -> pd.DataFrame:
         """By `zone_id`, for the first year: `name`, `population` (where known), `prevalence_now`,
-        the year it was `last_reported`, `coverage_now`, `coverage`, `chance_funded` (unless
-        `weight_draws` is 0), `tie`, `net_effect`, `benefit` (infected person-years averted for each
-        further person covered), its `spillover_share`, `score`, and its parts `from_<feature>`.
+        the year it was `last_reported`, `coverage_now`, `coverage`, `tie`, `net_effect`, `benefit`
+        (infected person-years averted for each further person covered), its `spillover_share`,
+        `score`, its parts `from_<feature>`, and the `reason` from `explanations`.
 
         Where `prevalence_now` is an estimate, it has a `prevalence_now_low` and a `_high`. With
         populations there are `cases_averted` and `deaths_averted` over all years. With a choice
-        of packages, there are the columns of `choices`.
+        of packages, there are the columns of `choices` other than the chances.
         """
-        bought = np.array([each.first_campaign for each in self._repeats])
-        chance = reasons.chance_funded(self.problem.program, bought) if bought.size else None
-        figures = {"coverage": self.funding.coverage[0], "chance_funded": chance}
-        figures["tie"] = reasons.ties(self.solution.score, self.panel)
+        figures = {"coverage": self.funding.coverage[0], "tie": self._ties}
         figures["net_effect"] = self.net_effect.by_zone
         for outcome, without in self._judgements["none"].by_zone.items():
             figures[f"{outcome}_averted"] = (without - self._outcome[2].by_zone[outcome]).sum(
                 axis=0
             )
-        figures |= {name: each.to_numpy() for name, each in self.choices.items()}
+        figures |= self._packages
         people = self.problem.counted * self.problem.program.people
         by_people = replace(
             self._objective, supply=self.funding.program.supply, weights=people, levels=None
         )
         benefits = reasons.benefits(by_people, self.funding.purchase)
         interval = latest_interval(self.panel, self.fit)
-        return reasons.by_zone(self.panel, self.solution.score, interval, figures, *benefits)
+        table = reasons.by_zone(self.panel, self.solution.score, interval, figures, *benefits)
+        return table.assign(reason=self.explanations)
 
     @cached_property
     def choices(self) -> pd.DataFrame:
@@ -58,17 +82,14 @@ class Plan(JudgedPlan):
         Unless `weight_draws` is 0, `chance_package` is the share of draws of the model and the
         effects whose best plan gives it that package, and `chance_<intervention>` is likewise.
         """
-        found: dict[str, Any] = {}
-        if self.solution.has_choice:
-            found["package"] = self.funding.whole_packages
-            if self._repeats and not self.own:
-                drawn = np.array([each.given for each in self._repeats])
-                ours = given(self.funding.purchase, self.funding.order.others)
-                found["chance_package"] = (drawn == ours).all(axis=2).mean(axis=0)
-                chances = zip(self.solution.decision.names, drawn.mean(axis=0).T, strict=True)
-                found |= {f"chance_{name}": values for name, values in chances}
-            found |= reasons.scores_by_zone(self.solution.score, self.panel)
-        return pd.DataFrame(found, self.panel.ids.rename("zone_id"))
+        found = dict(list(self._packages.items())[:1])
+        if self.solution.has_choice and self._repeats and not self.own:
+            drawn = np.array([each.given for each in self._repeats])
+            ours = given(self.funding.purchase, self.funding.order.others)
+            found["chance_package"] = (drawn == ours).all(axis=2).mean(axis=0)
+            chances = zip(self.solution.decision.names, drawn.mean(axis=0).T, strict=True)
+            found |= {f"chance_{name}": values for name, values in chances}
+        return pd.DataFrame(found | self._packages, self.panel.ids.rename("zone_id"))
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame | None:
@@ -101,13 +122,7 @@ class Plan(JudgedPlan):
         """Each campaign that a zone does not get: `zone_id`, `name`, `year`, `population`,
         `prevalence_now`, whether it is a `tie`, and the `reason`.
         """
-        worth, score = {}, self.solution.score
-        if not self.own:
-            halfway = (self.funding.purchase + self.problem.program.halfway) / 2
-            worth["benefit"] = self._objective.worth(halfway)
-        if self.published == "score" and not self.problem.program.others:
-            worth["score"] = score.utility_weights * score.priorities(self.panel)
-        return left_out(self.funding, self.reasons, worth)
+        return left_out(self.funding, self.quick_reasons, self._explainer.of_campaign)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -123,7 +138,7 @@ class Plan(JudgedPlan):
     def work_out(self) -> None:
         """Do now all the searches and simulations that would be left until they are asked for."""
         _ = self.table, self.weights, self.evaluations, self.price_of_equity, self.left_out
-        _ = self.sensitivity, self.next_million
+        _ = self.reasons, self.sensitivity, self.next_million
 
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
@@ -146,6 +161,34 @@ class Plan(JudgedPlan):
             "direct_gap": self.solution.direct.gap,
             "sensitivity": None if self.sensitivity is None else records(self.sensitivity),
         }
+
+    @cached_property
+    def _explainer(self) -> OwnPlan | ZonePackages | Campaigns:
+        problem, funding = self.problem, self.funding
+        if self.own:
+            return OwnPlan(funding)
+        if problem.program.others:
+            valuation = problem.valuation(self.solution.futures.training_futures)
+            return ZonePackages(funding, Alone.of(valuation, funding.order))
+        # The slope changes with coverage, so zones compare only at one point for all.
+        worth = {"benefit": self._objective.worth(problem.program.halfway)}
+        if self.published != "score":
+            return Campaigns(funding, worth)
+        policy = self.solution.score
+        worth["score"] = policy.utility_weights * policy.priorities(self.panel)
+        return Campaigns(funding, worth, ScoreTerms.of(policy, self.panel), self._ties)
+
+    @cached_property
+    def _ties(self) -> np.ndarray:
+        return reasons.ties(self.solution.score, self.panel)
+
+    @cached_property
+    def _packages(self) -> dict[str, np.ndarray]:
+        """Those of the `choices` that need no repeats."""
+        if not self.solution.has_choice:
+            return {}
+        scores = reasons.scores_by_zone(self.solution.score, self.panel)
+        return {"package": self.funding.whole_packages} | scores
 
     @cached_property
     def _repeats(self) -> list[Repeat]:

@@ -126,11 +126,11 @@ def by_zone(
     panel: Panel,
     policy: ScorePolicy,
     interval: dict[str, np.ndarray],
-    figures: dict[str, np.ndarray | None],
+    figures: dict[str, np.ndarray],
     benefit: np.ndarray,
     at_home: np.ndarray,
 ) -> pd.DataFrame:
-    """One row for each zone. `Plan.reasons` lists the columns.
+    """One row for each zone. `Plan.quick_reasons` lists the columns.
 
     Any `interval` of the latest prevalence, and the further `figures`, are [zones] by column.
     """

@@ -257,7 +257,7 @@ def test_every_zone_without_a_campaign_is_named_with_its_reason(planner):
     lost = plan.left_out.set_index("zone_id")
     assert set(lost.index) == set(plan.panel.ids[by_year(plan, "nets").sum(axis=0) == 0])
     for zone, cause in enumerate(
-        ["exclusion 'sprayed'", "cap of 5%", "envelope ran out", "cycle"], 1
+        ["exclusion 'sprayed'", "cap of 5%", "'Z003' ran out", "cycle"], 1
     ):
         assert cause in lost.loc[f"Z00{zone}", "reason"]
     assert (
