@@ -1,16 +1,17 @@
 """The screen that the dropped files give, and what the user can do on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.phrases import Language, phrase
+from spatial_dtr.inputs.publishers.places.aliases import LEAVE_OUT
 from spatial_dtr.report.languages import translator
 from spatial_dtr.report.pages import render
 from spatial_dtr.web.intake.questions import Form
 from spatial_dtr.web.intake.reading import Outcome, read_files
-from spatial_dtr.web.intake.roles import COVARIATE, OFFERED, UNUSED, is_offered
+from spatial_dtr.web.intake.roles import MEASURES, OFFERED, chosen_roles
 from spatial_dtr.web.intake.saving import saved_keys
 from spatial_dtr.web.intake.uploads import Store
 
@@ -40,41 +41,41 @@ class Dialogue:
             answers=state.answers,
             outcome=outcome,
             offered=OFFERED,
+            measures=MEASURES,
+            leave_out=LEAVE_OUT,
             problem=self.store.without_folders(translator(language).said(outcome.problem)),
         )
         return {"version": state.version, "html": html}
 
-    def act(self, name: str, version: str, group: str, form: Form, language: Language) -> None:
+    def act(self, name: str, version: str, form: Form) -> None:
         """Do what the user asked on the screen of that `version`, unless it is out of date."""
-        state = self.store.state
-        if version != state.version or (name in ("roles", "remove") and group not in state.groups):
+        state, items = self.store.state, form.get("item", ())
+        if version != state.version:
             raise InputError(phrase("The files changed meanwhile. Check them, and try again."))
         if name == "roles":
-            self._give_roles(group, form.get("role", ()))
+            self._give_roles(form)
         elif name == "remove":
-            self.store.remove(group)
-        elif name == "answer":
-            self._answer(form)
+            self.store.remove(items)
         elif name == "take-back":
-            taken = form.get("answer", ())
-            self.store.save(answers=[x for n, x in enumerate(state.answers) if str(n) not in taken])
-        elif self.outcome.panel is None:
-            raise InputError(phrase("These files are not ready to plan with."))
+            self.store.save(answers=[x for n, x in enumerate(state.answers) if str(n) not in items])
+        elif name == "answer" and (question := self.outcome.question):
+            answers = *state.answers, *question.answers(form)
+            self.store.save(answers=list({(x.option, x.group, x.key): x for x in answers}.values()))
+        elif name == "plan" and self.outcome.panel is not None:
+            self.open_study(saved_keys(self.store, self.outcome))
         else:
-            self.open_study(saved_keys(self.store, self.outcome, language))
+            raise InputError(phrase("These files are not ready to plan with."))
 
-    def _give_roles(self, group: str, given: Sequence[str]) -> None:
-        """What was answered about the files is forgotten if they lose a role."""
-        state, roles = self.store.state, list(dict.fromkeys(filter(None, map(str.strip, given))))
-        if not all(is_offered(role, state.groups[group][0].kind) for role in roles):
-            raise InputError(phrase("A file of this kind cannot have that role."))
-        roles = [UNUSED] if UNUSED in roles else roles
-        lost = {*self.outcome.roles[group]} - {*roles, COVARIATE}
-        answers = [each for each in state.answers if not (lost and each.group == group)]
-        self.store.save(roles=state.roles | {group: roles}, answers=answers)
-
-    def _answer(self, form: Form) -> None:
-        if self.outcome.question is None:
-            raise InputError(phrase("The files changed meanwhile. Check them, and try again."))
-        answers = *self.store.state.answers, *self.outcome.question.answers(form)
-        self.store.save(answers=list({(x.option, x.group, x.key): x for x in answers}.values()))
+    def _give_roles(self, form: Form) -> None:
+        """What was answered about a group of files is forgotten if it loses a role."""
+        state, before = self.store.state, self.outcome.roles
+        changed = {
+            group: roles
+            for row, (group, files) in enumerate(state.groups.items())
+            if (roles := chosen_roles(form, row, files[0])) and {*roles} != {*before[group]}
+        }
+        if not changed and not all(before.values()):
+            raise InputError(phrase("Choose an answer first."))
+        lost = [group for group, roles in changed.items() if {*before[group]} - {*roles}]
+        answers = [each for each in state.answers if each.group not in lost]
+        self.store.save(roles=state.roles | changed, answers=answers)

@@ -70,3 +70,16 @@ def group_of(name: str) -> str:
     if path.suffix.lower() in SHAPEFILE:
         return f"{path.stem.casefold()}.shp"
     return re.sub(r"\d+", "#", name) if kind_of(name) == "raster" else name
+
+
+def require_whole(group: str, names: list[str]) -> None:
+    """Refuse a shapefile that lacks a part. GDAL would open a lone part as whatever it holds."""
+    suffixes = {PurePosixPath(name).suffix.lower() for name in names}
+    if group.endswith(".shp") and (lacking := [x for x in SHAPEFILE[:3] if x not in suffixes]):
+        raise InputError(
+            phrase(
+                "{name} is part of a shapefile. Drop its other parts too: {suffixes:, }.",
+                name=names[0],
+                suffixes=[*lacking, *[".prj"] * (".prj" not in suffixes)],
+            )
+        )

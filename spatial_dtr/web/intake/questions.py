@@ -62,7 +62,7 @@ class Question:
         form = {name: list(dict.fromkeys(filter(None, values))) for name, values in form.items()}
         if self.option == "aliases":
             found = self._aliases(form)
-        elif self.combinable and form.get("combine"):
+        elif self.combinable and form.get("choice") == ["combine"]:
             found = [Answer("combine", self.group, self.key, [])]
         else:
             found = self._chosen(form)

@@ -19,8 +19,9 @@ from spatial_dtr.spatial.planning.planner import Planner
 from spatial_dtr.spatial.planning.study_file import read_study
 from spatial_dtr.web.intake import asking
 from spatial_dtr.web.intake.keywords import prepare_keywords, tidy_keywords
+from spatial_dtr.web.intake.names import require_whole
 from spatial_dtr.web.intake.questions import Question
-from spatial_dtr.web.intake.roles import COVARIATE, TIDY, is_measure, roles_of
+from spatial_dtr.web.intake.roles import TIDY, is_measure, roles_of
 from spatial_dtr.web.intake.study_files import DroppedStudy
 from spatial_dtr.web.intake.uploads import Store
 
@@ -73,10 +74,12 @@ def _answerable(question: Question | None, outcome: Outcome) -> Question | None:
 
 def _read(store: Store, outcome: Outcome) -> None:
     outcome.roles, study = roles_of(store), DroppedStudy(store)
+    for group, files in store.state.groups.items():
+        require_whole(group, [each.dropped for each in files])
     if file := _only(_paths(store, outcome.roles)["study"]):
         study.read(file)
         outcome.roles = roles_of(store, study.groups)
-    if not all(each and COVARIATE not in each for each in outcome.roles.values()):
+    if not all(outcome.roles.values()):
         return
     paths, keys = _paths(store, outcome.roles), study.keys
     for role in ("zones", *TIDY):

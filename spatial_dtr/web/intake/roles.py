@@ -17,7 +17,8 @@ from spatial_dtr.inputs.publishers.surveys.dhs import survey_rows
 from spatial_dtr.inputs.publishers.tabular.layouts import find_layout
 from spatial_dtr.inputs.units import split_unit
 from spatial_dtr.web.intake.names import Kind
-from spatial_dtr.web.intake.uploads import Store
+from spatial_dtr.web.intake.questions import Form
+from spatial_dtr.web.intake.uploads import Store, Upload
 
 COVARIATE = "covariate:"  # followed by its name
 MEASURES = "prevalence", "cases", "coverage", "population"
@@ -44,15 +45,21 @@ def is_measure(role: str) -> bool:
     return role in MEASURES or role.startswith(COVARIATE)
 
 
-def is_offered(role: str, kind: Kind) -> bool:
-    return role == UNUSED or (COVARIATE if role.startswith(COVARIATE) else role) in OFFERED[kind]
+def chosen_roles(form: Form, row: int, file: Upload) -> list[str]:
+    """The roles that the `form` gives the file in that `row`, of those that are offered for it."""
+    offered, ticked = OFFERED[file.kind], form.get(f"role-{row}", ())
+    if UNUSED in ticked:
+        return [UNUSED]
+    typed = ",".join(form.get(f"covariates-{row}", ())).split(",") if COVARIATE in offered else []
+    names = dict.fromkeys(filter(None, map(str.strip, typed)))
+    return [x for x in offered if x in ticked and x != COVARIATE] + [COVARIATE + x for x in names]
 
 
 def roles_of(store: Store, named: Container[str] = ()) -> dict[str, list[str]]:
     """Each group's roles, or none where the user must say. The study file has `named` some."""
     groups, chosen = store.state.groups, store.state.roles
     roles = {
-        group: [NAMED] if group in named else chosen.get(group) or []
+        group: [NAMED] if group in named else chosen[group]
         for group in groups
         if group in named or group in chosen
     }
@@ -78,7 +85,7 @@ def _known(path: Path, kind: Kind, digest: str) -> tuple[str, ...]:
     if kind == "raster":
         return ("prevalence",) if is_atlas_raster(path) else ()
     if kind != "table":
-        return OFFERED[kind][:1]
+        return OFFERED[kind][:1] or (UNUSED,)
     try:
         sheets = gather("", path, Log()).tables
     except InputError:  # the refusal is shown once the file has a role

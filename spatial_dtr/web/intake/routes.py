@@ -28,10 +28,9 @@ T = TypeVar("T")
 
 
 class Action(Section):
-    """What the user did on the screen of one `version`: to a `group` of files, or in a `form`."""
+    """What the user filled in on the screen of one `version`."""
 
     version: str
-    group: str = ""
     form: dict[str, list[str]] = {}  # noqa: RUF012, as pydantic copies it
 
 
@@ -43,7 +42,7 @@ class Intake:
         actions = "roles", "remove", "answer", "take-back", "plan"
         self.routes = [
             Route("/screen", self._screen),
-            Route("/upload", self._upload, methods=["PUT"]),
+            Route("/upload", self._upload, methods=["GET", "PUT"]),
             *(Route(f"/{name}", self._acting(name), methods=["POST"]) for name in actions),
         ]
 
@@ -73,21 +72,24 @@ class Intake:
                 keys = dict(json.loads(await request.body()))
             except (ValueError, TypeError, RecursionError) as error:
                 raise InputError("The request is not a JSON object.") from error
-            asked, language = validated(Action, keys), _language(request)
-            await self._in_turn(
-                lambda: self._dialogue.act(name, asked.version, asked.group, asked.form, language)
-            )
+            asked = validated(Action, keys)
+            await self._in_turn(lambda: self._dialogue.act(name, asked.version, asked.form))
             return JSONResponse({})
 
         return act
 
     async def _upload(self, request: Request) -> Response:
-        """The body is one file, whose `name` is in the query."""
+        """PUT gives one file, whose `name` is in the query. GET asks if its `size` would fit."""
         dropped, said = request.query_params.get("name", ""), translator(_language(request)).said
         require_kind(name := kept_name(dropped))
+        size = request.headers.get("content-length") or request.query_params.get("size", "")
+        others = self._store.sizes_beside(name)
         try:
+            require_room(name, int(size) if size.isdecimal() else 0, others)
+            if request.method != "PUT":
+                return JSONResponse({})
             with scratch_folder(self._store.folder, Path(name)) as scratch:
-                await self._receive(request, name, path := scratch / "upload")
+                await _receive(request, name, others, path := scratch / "upload")
                 spare = await self._in_turn(lambda: self._store.add(path, dropped))
         except TooLargeError as error:
             return JSONResponse({"error": said(error.args[0])}, 413)
@@ -95,13 +97,13 @@ class Intake:
             return Response(status_code=400)
         return JSONResponse({"spare": spare})
 
-    async def _receive(self, request: Request, name: str, path: Path) -> None:
-        others, declared = self._store.sizes_beside(name), request.headers.get("content-length", "")
-        require_room(name, int(declared) if declared.isdecimal() else 0, others)
-        with path.open("wb") as file:
-            async for chunk in request.stream():
-                require_room(name, file.tell() + len(chunk), others)
-                await run_in_threadpool(file.write, chunk)
+
+async def _receive(request: Request, name: str, others: list[int], path: Path) -> None:
+    """Write the body to `path`. It is counted, since a request need not declare its size."""
+    with path.open("wb") as file:
+        async for chunk in request.stream():
+            require_room(name, file.tell() + len(chunk), others)
+            await run_in_threadpool(file.write, chunk)
 
 
 def _language(request: Request) -> Language:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from collections.abc import Container
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -138,13 +139,13 @@ class Store:
             sizes.append(upload.size)
         return kept
 
-    def remove(self, group: str) -> None:
-        """Forget a group's files, roles and answers. Aliases go with the last file."""
-        uploads = [each for each in self.state.uploads if group_of(each.name) != group]
+    def remove(self, groups: Container[str]) -> None:
+        """Forget the groups' files, roles and answers. Aliases go with the last file."""
+        uploads = [each for each in self.state.uploads if group_of(each.name) not in groups]
         self.save(
             uploads=uploads,
-            roles={key: roles for key, roles in self.state.roles.items() if key != group},
-            answers=[each for each in self.state.answers if uploads and each.group != group],
+            roles={key: roles for key, roles in self.state.roles.items() if key not in groups},
+            answers=[x for x in self.state.answers if uploads and x.group not in groups],
         )
 
 
