@@ -116,7 +116,9 @@ def _conflict(solver: ExactSolver, names: Sequence[str], currency: str) -> list[
     eased = max(clash, key=lambda rows: (rows.limit.quantity in FUNDS, rows.limit.low is not None))
     kept, limit = [rows for rows in clash if rows is not eased], eased.limit
     if (found := solver.least_excess(kept, [eased], np.arange(len(eased.bound)))) is None:
-        raise ConvergenceError(f"The allocation solver found no plan. Ease {limit.label}.")
+        raise ConvergenceError(
+            phrase("The allocation solver found no plan. Ease {limit}.", limit=limit.label)
+        )
     most = found[0].max()
     amount = amount_of(_rounded_up(most, limit.quantity), limit.quantity, currency)
     if eased.zones is not None:
@@ -129,7 +131,7 @@ def _conflict(solver: ExactSolver, names: Sequence[str], currency: str) -> list[
         phrase("The shortfall on {limit} is {amount}.", limit=limit.label, amount=amount),
     ]
     if not program.whole_zones and program.supply.per_bale and solver.is_feasible(clash):
-        sentences.append(phrase("Smaller bales (nets.per_bale) could mend it."))
+        sentences.append(phrase("Smaller bales of nets could mend it."))
     return [*sentences, phrase("No budget would mend this. Ease a limit.")]
 
 

@@ -16,12 +16,13 @@ from spatial_dtr.allocation.terms import Terms
 from spatial_dtr.core.compute import parallel_map
 from spatial_dtr.core.errors import ConvergenceError
 from spatial_dtr.core.lazy import cached_property
+from spatial_dtr.core.phrases import phrase
 
 GAP, MAX_NODES = 1e-4, 300  # a limit on nodes, unlike one on time, gives the same plan each time
 PATIENCE = 20  # times as many nodes, where those found no plan at all
 MAX_CONCAVE_STEPS = 500
 AT_A_BOUND = 2e-6
-NO_PLAN = "The allocation solver found no plan. Ease the tightest limit."
+NO_PLAN = phrase("The allocation solver found no plan. Ease the tightest limit.")
 # Clarabel's settings, in the order tried. A year's coverage is not rounded, so it needs more.
 _SETTINGS: tuple[dict, ...] = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-10}, {}
 _FOR_A_YEAR = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-12, "tol_feas": 1e-10}
@@ -59,7 +60,9 @@ class ExactSolver:
             purchase = self.relaxed(Terms(terms.reward - tangent, terms.curvature, 0.0))
             if np.abs(purchase - last).max() < 5 * AT_A_BOUND:
                 return purchase
-        raise ConvergenceError("The allocation did not settle. Use a smoothing nearer to 0.")
+        raise ConvergenceError(
+            phrase("The allocation did not settle. Use a smoothing nearer to 0.")
+        )
 
     def whole(self, worth: np.ndarray) -> Order:
         """The purchase of most `worth` [years, zones], with one type in a zone's campaign."""

@@ -12,6 +12,7 @@ from spatial_dtr.allocation.others import Others
 from spatial_dtr.allocation.program import AllocationProgram
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.lazy import cached_property
+from spatial_dtr.core.phrases import phrase
 
 MAX_COLUMNS = 20_000_000
 
@@ -62,8 +63,11 @@ class Packages:
         kinds, cycles = _kinds(program), np.unique(program.supply.cycles)
         if len(kinds) * len(cycles) * len(program.people) > MAX_COLUMNS:
             raise InputError(
-                f"Each zone has {len(kinds):,} packages to choose from, which is too many. List "
-                "fewer interventions, or give one budget for all the years."
+                phrase(
+                    "Each zone has {count:,} packages to choose from, which is too many. List "
+                    "fewer interventions, or give one budget for all the years.",
+                    count=len(kinds),
+                )
             )
         found = [
             (number, cycle, *_possible(program, package, cycle))

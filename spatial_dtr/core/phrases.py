@@ -24,6 +24,20 @@ def phrase(template: str, /, **values: Any) -> str:
     return made
 
 
+def reworded(text: str, said: str) -> str:
+    """`text`, which names keys or flags. A page has neither, and says the phrase `said` instead."""
+    if not isinstance(said, Phrase):
+        return text
+    made = Phrase(text)
+    made.template, made.values = said.template, said.values
+    return made
+
+
+def hinted(said: str, hint: str) -> str:
+    """The phrase `said` and then a `hint` on keys or flags, which a page leaves out."""
+    return reworded(f"{said} {hint}", said)
+
+
 class Filler(Formatter):
     """Fills templates, and the phrases among their values, in one language."""
 

@@ -18,6 +18,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
 from spatial_dtr.core.errors import InputError
+from spatial_dtr.core.phrases import Phrase, phrase, reworded
 
 T = TypeVar("T")
 
@@ -97,7 +98,7 @@ def advised(advice: str) -> WrapValidator:
         try:
             return handler(value)
         except ValidationError:
-            raise PydanticCustomError("advised", advice) from None
+            raise PydanticCustomError("advised", advice, {"said": advice}) from None
 
     return WrapValidator(validate)
 
@@ -137,14 +138,19 @@ def _checked(kind: Any, data: Any, name: str) -> Any:
 
 def _message(problem: Any, data: Any, path: str) -> str:
     for step in problem["loc"]:  # less pydantic's own names for the members of a union
-        if isinstance(data, list | tuple) and isinstance(step, int):
+        if isinstance(data, list | tuple) and step in range(len(data)):
             path, data = f"{path} (number {step + 1})", data[step]
         elif isinstance(data, Mapping) and (step in data or problem["type"] == "missing"):
             path, data = f"{path}.{step}".lstrip("."), data.get(step)
     value, advice = problem["input"], problem["msg"].replace("Input", "It")
     match problem["type"]:
         case "value_error":
-            return (f"In {path}: " if path else "") + str(problem["ctx"]["error"])
+            error = problem["ctx"]["error"]
+            return reworded(
+                (f"In {path}: " if path else "") + str(error), next(iter(error.args), "")
+            )
+        case "missing" if isinstance(data, list | tuple):
+            advice = "Give more values"
         case "missing":
             return f"{path} is missing. Add it."
         case "literal_error":
@@ -152,4 +158,6 @@ def _message(problem: Any, data: Any, path: str) -> str:
         case "list_type" if isinstance(value, str):
             advice = f"Give a list, such as [{value!r}]"
     shown = repr(value[:60]) if isinstance(value, str) else str(value)[:60]
-    return f"{path} is {shown}. {advice}."
+    if not isinstance(said := problem.get("ctx", {}).get("said"), Phrase):
+        said = phrase("This setting does not take that value.")
+    return reworded(f"{path} is {shown}. {advice}.", said)

@@ -21,7 +21,7 @@ from spatial_dtr.spatial.planning.study.place import Place
 from spatial_dtr.spatial.planning.study.schema import RULES, Study
 from spatial_dtr.spatial.planning.study.values import Names
 from spatial_dtr.web.budgets import KINDS, equivalents, path_of
-from spatial_dtr.web.map_rules import Action, acted_on
+from spatial_dtr.web.map_rules import Action, acted_on, by_name
 from spatial_dtr.web.shapes import shape_of
 
 # The others name files, or change the data or the fit.
@@ -114,8 +114,9 @@ def _applied(options: dict[str, Any], edit: Any, plan: Plan) -> dict[str, Any]:
             return _with_value(options, change.set, change.value, plan)
         case {"add": _}:
             added = validated(_Add, edit)
-            rules = _other_rules(options, added.add, added.rule)
-            return _paid_for(options | {added.add: [*rules, added.rule]}, plan)
+            rule = by_name(added.rule, plan.problem.places)
+            rules = _other_rules(options, added.add, rule)
+            return _paid_for(options | {added.add: [*rules, rule]}, plan)
         case {"remove": _}:
             gone = validated(_Remove, edit)
             return options | {gone.remove: _other_rules(options, gone.remove, gone.rule) or None}
@@ -130,9 +131,9 @@ def _applied(options: dict[str, Any], edit: Any, plan: Plan) -> dict[str, Any]:
 def _other_rules(options: Mapping[str, Any], key: str, rule: dict[str, Any]) -> list[Any]:
     """Those in the list `key` that differ from `rule`, however each is written."""
     require_keys([key], LISTS)
-    listed = as_list(options.get(key))
-    meant, *others = (validated_option(EDITABLE[key], x, key)[0] for x in [rule, *listed])
-    return [each for each, other in zip(listed, others, strict=True) if other != meant]
+    kind = shape_of(EDITABLE[key]).item
+    meant = validated(kind, rule)
+    return [each for each in as_list(options.get(key)) if validated(kind, each) != meant]
 
 
 def _with_value(options: dict[str, Any], path: list[str], value: Any, plan: Plan) -> dict[str, Any]:

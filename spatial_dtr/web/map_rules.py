@@ -48,6 +48,14 @@ def acted_on(
     return rest | {key: rules for key, rules in lists.items() if rules}
 
 
+def by_name(rule: Mapping[str, Any], places: Places) -> dict[str, Any]:
+    """The rule, in which any zones have their names in place of their ids."""
+    if "zones" not in rule:
+        return dict(rule)
+    zones = places.zones(validated(Place, {"zones": rule["zones"]}))
+    return {**rule, "zones": [_name_of(zone, places) for zone in zones.tolist()]}
+
+
 def _without(rule: Mapping[str, Any], zones: np.ndarray, places: Places) -> list[dict[str, Any]]:
     place = validated(Place, {key: rule.get(key) for key in Place.model_fields})
     if place.where or place.is_everywhere:
@@ -68,10 +76,10 @@ def _named(zones: Iterable[int], provinces: list[str], places: Places) -> Iterat
     if whole:
         yield {"province": whole}
     if left:
-        yield {"zones": [name_of(zone, places) for zone in sorted(left)]}
+        yield {"zones": [_name_of(zone, places) for zone in sorted(left)]}
 
 
-def name_of(zone: int, places: Places) -> str:
+def _name_of(zone: int, places: Places) -> str:
     """Its name, which reads better in a refusal or a study file, unless only its id is its own."""
     name = str(places.panel.names[zone])
     return name if places.zones_called(name) == [zone] else str(places.panel.ids[zone])

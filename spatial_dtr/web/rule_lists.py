@@ -39,12 +39,11 @@ def adders(plan: Plan, study: Study, fields: Fields) -> dict[str, Any]:
 
 
 def _in_words(key: str, rule: Any, study: Study) -> str:
-    noun = about(EDITABLE[key]).label
     if key == "reserves":
-        name = phrase("{limit} {name!r}", limit=noun, name=rule.name)
+        name = phrase("{limit} {name!r}", limit=about(EDITABLE[key]).label, name=rule.name)
         level = cost_of(round(rule.in_all(study.horizon), 2), study.budget.currency)
     else:
-        name, level = rule_name(noun, rule), rule_level(key, rule, study)
+        name, level = rule_name(key, rule), rule_level(key, rule, study)
     return phrase("{setting}: {value}", setting=name, value=level)
 
 

@@ -12,12 +12,12 @@ from spatial_dtr.report.plan.settings import flat, of_interventions, settings, v
 from spatial_dtr.spatial.planning.places import describe
 from spatial_dtr.spatial.planning.plan import Plan
 from spatial_dtr.spatial.planning.study.interventions import NETS, Intervention
-from spatial_dtr.spatial.planning.study.place import Place
 from spatial_dtr.spatial.planning.study.rules import Envelope
 from spatial_dtr.spatial.planning.study.schema import RULES, Study
 
 OPTIONS = {key: about(field) for key, field in options_of(Study)}
 _OF_INTERVENTION = {key: about(field) for key, field in options_of(Intervention)}
+_PACKAGES = {"floors": phrase("minimum package"), "locks": phrase("locked package")}
 CHOICES = {
     ("whole_zones", "true"): phrase("yes"),
     ("whole_zones", "false"): phrase("no"),
@@ -111,13 +111,13 @@ def _value(key: str, value: Any, currency: str, words: Translator) -> str:
 def changed_rules(own: Study, base: Study) -> Iterator[tuple[str, str]]:
     """The name and the level of each floor, cap, lock, exclusion or envelope added or dropped."""
     for key in RULES:
-        noun, now, before = OPTIONS[key].label, getattr(own, key), getattr(base, key)
+        now, before = getattr(own, key), getattr(base, key)
         for rule in now:
             if rule not in before:
-                yield rule_name(noun, rule), rule_level(key, rule, own)
+                yield rule_name(key, rule), rule_level(key, rule, own)
         for rule in before:
             if rule not in now:
-                yield rule_name(noun, rule), phrase("dropped")
+                yield rule_name(key, rule), phrase("dropped")
 
 
 def changed_reserves(own: Study, base: Study) -> Iterator[tuple[str, str]]:
@@ -131,7 +131,10 @@ def changed_reserves(own: Study, base: Study) -> Iterator[tuple[str, str]]:
             yield name, cost_of(round(each.in_all(own.horizon), 2), own.budget.currency)
 
 
-def rule_name(noun: str, rule: Place) -> str:
+def rule_name(key: str, rule: Any) -> str:
+    """Its kind, with any name, zones and years."""
+    is_package = key in _PACKAGES and rule.coverage is None and rule.interventions
+    noun = _PACKAGES[key] if is_package else OPTIONS[key].label
     if rule.name:
         noun = phrase("{limit} {name!r}", limit=noun, name=rule.name)
     if not rule.is_everywhere:

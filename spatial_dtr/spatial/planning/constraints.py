@@ -182,10 +182,7 @@ class Constraints:
             return [limit]
         if not cells.any():
             held = self.places.years[self._is_due[: self.supply.planned, limit.zones].any(axis=1)]
-            raise InputError(
-                f"Campaigns are in {', '.join(map(str, held)) or 'other zones'}, so {limit.label} "
-                "would hold in no year."
-            )
+            raise InputError(_in_no_year(limit.label, held.tolist()))
         label = phrase("{limit} (in campaign years)", limit=limit.label)
         return list(_only_where(replace(limit, label=label, lapses=True), self._is_due))
 
@@ -217,6 +214,16 @@ class Constraints:
         is_bound = self._is_due & ~self._is_excluded.any(axis=0)
         for years, zones in _calendars(is_bound):
             yield Limit(label, "change", zones, years, -most, most, self.timeline.before[zones])
+
+
+def _in_no_year(limit: str, years: list[int]) -> str:
+    if not years:
+        return phrase(
+            "Campaigns are in other zones, so {limit} would hold in no year.", limit=limit
+        )
+    return phrase(
+        "Campaigns are in {years:, }, so {limit} would hold in no year.", years=years, limit=limit
+    )
 
 
 def _calendars(holds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.lazy import cached_property
+from spatial_dtr.core.phrases import hinted, phrase, reworded
 from spatial_dtr.spatial.model.incidence import POWER
 from spatial_dtr.spatial.planning import ages
 from spatial_dtr.spatial.planning.nets import is_in_dollars
@@ -166,11 +167,18 @@ def _require_usable(name: str, about: Intervention, study: Study, traits: Traits
     if about.in_season or name == "pmc":
         traits.require("seasonal", name)
     if about.acts_on == "transmission" and study.model == "paper":
-        raise InputError(f"The paper model cannot plan {name}. Use the default model.")
+        raise InputError(
+            hinted(
+                phrase("The paper model cannot plan {name}.", name=name), "Use the default model."
+            )
+        )
     own = study.intervention.get(name, Intervention()).model_fields_set
     in_dollars = [x for x in COSTS if name in DEFAULTS and getattr(about, x) and x not in own]
     if in_dollars and not is_in_dollars(study):
         raise InputError(
-            f"The default prices are in USD. Under [intervention.{name}], give "
-            f"{' and '.join(in_dollars)} in {study.budget.currency}."
+            reworded(
+                f"The default prices are in USD. Under [intervention.{name}], give "
+                f"{' and '.join(in_dollars)} in {study.budget.currency}.",
+                phrase("The default prices are in USD. Type your own for {name} first.", name=name),
+            )
         )

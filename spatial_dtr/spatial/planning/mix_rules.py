@@ -9,7 +9,7 @@ from spatial_dtr.allocation.constraints import Limit, Quantity
 from spatial_dtr.allocation.others import Others
 from spatial_dtr.allocation.supply import Supply
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.spatial.planning.estimates import awaits_estimates
 from spatial_dtr.spatial.planning.interventions import Measures
 from spatial_dtr.spatial.planning.places import (
@@ -61,8 +61,14 @@ class MixRules:
         spelt = {name.casefold(): name for name in known}
         if unknown := [name for name in names if name.strip().casefold() not in spelt]:
             raise InputError(
-                f"A rule names {unknown[0]!r}, but here it can name only {some(known, 14)}. "
-                "Correct it, or add it to `interventions` or nets.type."
+                reworded(
+                    f"A rule names {unknown[0]!r}, but here it can name only {some(known, 14)}. "
+                    "Correct it, or add it to `interventions` or nets.type.",
+                    phrase(
+                        "A rule names {name}. Remove that rule, or keep it in the plan.",
+                        name=unknown[0],
+                    ),
+                )
             )
         return [spelt[name.strip().casefold()] for name in names]
 

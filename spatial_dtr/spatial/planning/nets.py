@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from spatial_dtr.allocation.supply import Supply, share_kept
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import hinted, phrase, reworded
 from spatial_dtr.spatial.model.incidence import POWER
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.panel.use_rate import DEFAULT_USE_RATE
@@ -132,15 +132,29 @@ def promises(study: Study, places: Places, traits: Traits, supply: Supply) -> It
         is_due = inside[supply.campaigns] & supply.due
         if (idle := inside.any(axis=0) & ~is_due.any(axis=0)).any():
             raise InputError(
-                f"{funder.name!r} promises nets to {some(np.array(places.panel.names)[idle])} in "
-                "years when they have no campaign. Correct `years`, or move them with [[cycles]]."
+                hinted(
+                    phrase(
+                        "{funder!r} promises nets to {zones} in years when they have no campaign.",
+                        funder=funder.name,
+                        zones=some(np.array(places.panel.names)[idle]),
+                    ),
+                    "Correct `years`, or move them with [[cycles]].",
+                )
             )
         share, wanted = room * is_due, np.sum(room * is_due * need)
         if isinstance(funder.nets, float):
             if funder.nets > 1.1 * wanted:
                 raise InputError(
-                    f"{funder.name!r} promises {funder.nets:,.0f} nets, but whole campaigns in its "
-                    f'zones take {wanted:,.0f}. Add zones, or write nets = "all".'
+                    hinted(
+                        phrase(
+                            "{funder!r} promises {nets:,.0f} nets, but whole campaigns in "
+                            "its zones take {wanted:,.0f}.",
+                            funder=funder.name,
+                            nets=funder.nets,
+                            wanted=wanted,
+                        ),
+                        'Add zones, or write nets = "all".',
+                    )
                 )
             share = share * min(funder.nets / max(wanted, 1), 1)
         room = room - share
@@ -191,8 +205,15 @@ def price_of(study: Study, name: str, places: Places) -> np.ndarray:
     is_priced = name.casefold() in priced and "delivery" in nets.model_fields_set
     if not (is_in_dollars(study) or is_priced or NETS not in study.interventions):
         raise InputError(
-            f"The default prices are in USD. Give nets.delivery and the price of {name!r} in "
-            f"{currency}."
+            reworded(
+                f"The default prices are in USD. Give nets.delivery and the price of {name!r} in "
+                f"{currency}.",
+                phrase(
+                    "The default prices are in USD. Type your own for {name}, and for the "
+                    "delivery of each net, first.",
+                    name=name,
+                ),
+            )
         )
     zones = np.arange(len(places.panel.ids))
     price, delivery = (
@@ -215,6 +236,11 @@ def _calendar(study: Study, places: Places) -> np.ndarray:
         is_due[:, places.zones(cycle)] = due(cycle.years, cycle.first or years[0])
     if not is_due.any():
         raise InputError(
-            f"No zone has a campaign from {years[0]} to {years[-1]}. Check [[cycles]]."
+            hinted(
+                phrase(
+                    "No zone has a campaign from {first} to {last}.", first=years[0], last=years[-1]
+                ),
+                "Check [[cycles]].",
+            )
         )
     return is_due

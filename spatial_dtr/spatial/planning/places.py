@@ -10,7 +10,7 @@ import pandas as pd
 from spatial_dtr.allocation.constraints import Limit, Quantity
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import find_column, refuse, require_column
 from spatial_dtr.inputs.names import Names, loose_key
@@ -88,8 +88,17 @@ class Places:
     def year_numbers(self, years: list[int] | None) -> np.ndarray:
         if outside := sorted(set(years or ()) - set(self.years.tolist())):
             raise InputError(
-                f"{outside[0]} is outside the plan, which runs from {self.years[0]} to "
-                f"{self.years[-1]}. Correct the year, or change `start` or `horizon`."
+                reworded(
+                    f"{outside[0]} is outside the plan, which runs from {self.years[0]} to "
+                    f"{self.years[-1]}. Correct the year, or change `start` or `horizon`.",
+                    phrase(
+                        "A rule, a campaign or a budget is for {year}, but the plan would run from "
+                        "{first} to {last}. Change that one, or the years planned.",
+                        year=outside[0],
+                        first=self.years[0],
+                        last=self.years[-1],
+                    ),
+                )
             )
         return np.flatnonzero(np.isin(self.years, years or self.years))
 

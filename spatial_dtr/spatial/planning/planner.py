@@ -11,6 +11,7 @@ import pandas as pd
 from spatial_dtr.core.compute import meanwhile, with_serial_blas
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.jobs import require_cluster
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.core.schema import validated
 from spatial_dtr.inputs.neighbours import NeighboursLike
@@ -182,8 +183,16 @@ def require_spendable(problem: Problem) -> Problem:
     limits = problem.limits
     if not problem.study.counts_nets and limits.budget > limits.cap + 1e-9 >= limits.floor:
         raise InputError(
-            f"A budget of {limits.budget:g} mean coverage cannot be spent when the cap allows "
-            f"{limits.cap:g}. Lower --coverage or raise --max-coverage."
+            reworded(
+                f"A budget of {limits.budget:g} mean coverage cannot be spent when the cap allows "
+                f"{limits.cap:g}. Lower --coverage or raise --max-coverage.",
+                phrase(
+                    "A budget of {budget:.4g}% mean coverage cannot be spent when the cap is "
+                    "{cap:.4g}%. Lower the budget, or raise the cap in every zone.",
+                    budget=100 * limits.budget,
+                    cap=100 * limits.cap,
+                ),
+            )
         )
     return problem
 

@@ -14,6 +14,7 @@ from spatial_dtr.allocation.solving import best_order, nearest_order
 from spatial_dtr.allocation.terms import Terms
 from spatial_dtr.core.compute import compiled, double_precision, single_precision
 from spatial_dtr.core.errors import ConvergenceError
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.policy import Policy
 from spatial_dtr.spatial.model.futures import Futures, Rollouts, simulate_schedule
 from spatial_dtr.spatial.panel import Panel
@@ -184,7 +185,9 @@ class ScorePolicy(SpatialPolicy):
             return self.as_fixed().simulate(panel, futures)
         rollouts = jax.device_get(_follow_score(*self.rollout_inputs(panel, futures)))
         if not np.all(rollouts.converged):
-            raise ConvergenceError("An allocation did not settle. Use a smoothing nearer to 0.")
+            raise ConvergenceError(
+                phrase("An allocation did not settle. Use a smoothing nearer to 0.")
+            )
         return rollouts
 
     @classmethod

@@ -13,7 +13,7 @@ from spatial_dtr.allocation.supply import Supply
 from spatial_dtr.core.compute import single_precision
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.lazy import cached_property
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import hinted, phrase, reworded
 from spatial_dtr.spatial.model.futures import Futures, advanced, future_covariates
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.planning.burden import Baseline
@@ -238,14 +238,22 @@ def _objective(study: Study, panel: Panel) -> Objective:
 
 
 def _require_consistent(study: Study, panel: Panel) -> None:
+    no_people = phrase("This needs each zone's population, which the data do not give.")
     if study.counts_nets and panel.population is None:
         raise InputError(
-            "Counting nets and money needs each zone's population. Add a column `population` to "
-            "the zones or the panel, or budget in coverage."
+            reworded(
+                "Counting nets and money needs each zone's population. Add a column "
+                "`population` to the zones or the panel, or budget in coverage.",
+                no_people,
+            )
         )
     objective = _objective(study, panel)
     if objective in (*BURDENS, "infected") and panel.population is None:
-        raise InputError(f"The objective `{objective}` needs each zone's population. Add it.")
+        raise InputError(
+            reworded(
+                f"The objective `{objective}` needs each zone's population. Add it.", no_people
+            )
+        )
     if (study.burden.cases or study.burden.deaths) and panel.population is None:
         raise InputError("National totals need each zone's population. Add it.")
     asked = [
@@ -254,19 +262,35 @@ def _require_consistent(study: Study, panel: Panel) -> None:
         *(x.coverage for x in study.locks),
     ]
     if any(asked) and NETS not in study.interventions:
-        raise InputError('A floor or lock on coverage needs nets. Add "nets" to `interventions`.')
+        raise InputError(
+            hinted(
+                phrase("A floor or lock on coverage needs nets."), 'Add "nets" to `interventions`.'
+            )
+        )
     others = study.other_interventions
     drugs = [name for name, each in others.items() if each.acts_on == "cases"]
     if drugs and objective not in BURDENS:
         raise InputError(
-            f"{drugs[0]} averts cases without lowering prevalence, so the objective `{objective}` "
-            f"cannot see it. Set `objective` to one of {', '.join(BURDENS)}."
+            reworded(
+                f"{drugs[0]} averts cases without lowering prevalence, so the objective "
+                f"`{objective}` cannot see it. Set `objective` to one of {', '.join(BURDENS)}.",
+                phrase(
+                    "{name} averts cases without lowering prevalence, so that objective cannot "
+                    "see it. Aim at cases, deaths or DALYs, or plan without it.",
+                    name=drugs[0],
+                ),
+            )
         )
     is_graded = study.smoothing[0] > 0 or study.smoothing[1] < 0 or study.utility != "linear"
     if others and (is_graded or study.link != "exp" or study.search != "gradient"):
-        raise InputError("A mix takes the default `utility`, `link`, `search` and `smoothing`.")
+        raise InputError(
+            reworded(
+                "A mix takes the default `utility`, `link`, `search` and `smoothing`.",
+                phrase("A mix takes the default utility, link function, search and smoothing."),
+            )
+        )
     if study.whole_zones and is_graded:
-        raise InputError("Whole zones need the linear utility and no smoothing.")
+        raise InputError(phrase("Whole zones need the linear utility and no smoothing."))
 
 
 def _in_climate(panel: Panel, study: Study, start: int) -> Panel:

@@ -17,6 +17,7 @@ from spatial_dtr.allocation.terms import Terms, Utility
 from spatial_dtr.core.compute import Array, compiled, double_precision
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.formula import Product, factors
+from spatial_dtr.core.phrases import phrase
 from spatial_dtr.inputs.lookup import find_column
 from spatial_dtr.spatial.model.dynamics import weighted_sum
 from spatial_dtr.spatial.panel import DEFAULT_COVARIATES
@@ -54,7 +55,13 @@ def parse_features(
     chosen = {feature for group in listed for feature in group}
     features = (*(each for each in defaults if each in chosen), *sorted(chosen - {*defaults}))
     if not 0 < len(features) <= MAX_FEATURES:
-        raise InputError(f"A score takes 1 to {MAX_FEATURES} features, not {len(features)}.")
+        raise InputError(
+            phrase(
+                "A score takes 1 to {most} features, not {count}.",
+                most=MAX_FEATURES,
+                count=len(features),
+            )
+        )
     return features
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from spatial_dtr.allocation.supply import share_kept
 from spatial_dtr.core.errors import InputError
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import hinted, phrase, reworded
 from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.panel.rows import interpolate
 from spatial_dtr.spatial.planning.places import Places
@@ -26,8 +26,16 @@ def first_year(panel: Panel, start: int | None) -> int:
         return max(min(last + panel.later_coverage.shape[1], date.today().year - 1), last) + 1
     if not last < start <= last + MAX_GAP + 1:
         raise InputError(
-            f"start is {start}, but malaria is measured up to {last}. Give a year from "
-            f"{last + 1} to {last + MAX_GAP + 1}."
+            reworded(
+                f"start is {start}, but malaria is measured up to {last}. Give a year from "
+                f"{last + 1} to {last + MAX_GAP + 1}.",
+                phrase(
+                    "Malaria is measured up to {last}. Give a first year from {low} to {high}.",
+                    last=last,
+                    low=last + 1,
+                    high=last + MAX_GAP + 1,
+                ),
+            )
         )
     return start
 
@@ -97,8 +105,14 @@ def _earlier_campaigns(study: Study, places: Places) -> list[tuple[int, np.ndarr
             found.setdefault(year, np.zeros(count))[places.zones(each)] = each.share
     if late := [year for year in found if year >= places.years[0]]:
         raise InputError(
-            f"A campaign in {late[0]} is not before the plan, which starts in {places.years[0]}. "
-            "Set `start`, or list the nets under [[funders]]."
+            hinted(
+                phrase(
+                    "A campaign in {year} is not before the plan, which starts in {first}.",
+                    year=late[0],
+                    first=places.years[0],
+                ),
+                "Set `start`, or list the nets under [[funders]].",
+            )
         )
     return sorted(found.items())
 

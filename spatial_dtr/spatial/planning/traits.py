@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.inputs import columns
 from spatial_dtr.inputs.lookup import find_column, refuse
 from spatial_dtr.spatial.panel import Panel
@@ -51,8 +51,16 @@ class Traits:
         if (is_missing := np.isnan(self._given(name))).any():
             where = f" for {some(self.panel.ids[is_missing])}" * self.has(name)
             raise InputError(
-                f"{needed_by} needs the zones' column `{name}`, which is missing{where}. Give the "
-                "share of each zone's cases that fall in its peak four months."
+                reworded(
+                    f"{needed_by} needs the zones' column `{name}`, which is missing{where}. "
+                    "Give the share of each zone's cases that fall in its peak four months.",
+                    phrase(
+                        "{name} needs the share of cases in each zone's peak four months. Add "
+                        "the column {column!r} to the zones' file, for every zone.",
+                        name=needed_by,
+                        column=name,
+                    ),
+                )
             )
 
     def _given(self, name: str) -> np.ndarray:

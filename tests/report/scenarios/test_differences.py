@@ -9,7 +9,8 @@ from spatial_dtr.report.scenarios.differences import (
     changed_rules,
     changed_settings,
 )
-from spatial_dtr.spatial.planning.study.schema import SHARED_KEYS, Study
+from spatial_dtr.spatial.model.options import ModelOptions
+from spatial_dtr.spatial.planning.study.schema import Study
 
 
 def said(pairs, language="en"):
@@ -18,11 +19,8 @@ def said(pairs, language="en"):
 
 def test_every_key_that_a_scenario_can_change_has_a_label():
     unlabelled = {key for key, about in OPTIONS.items() if not about.label}
-    worded_by_entry, shown_in_settings = (
-        {"net_types", "climate", "intervention", "thresholds"},
-        {"province_column"},
-    )
-    assert unlabelled == {*SHARED_KEYS, *worded_by_entry} - shown_in_settings
+    worded_by_entry, shown_in_settings = {"net_types", "intervention"}, {"province_column"}
+    assert unlabelled == {*ModelOptions.model_fields, *worded_by_entry} - shown_in_settings
 
 
 @pytest.mark.parametrize(
@@ -98,7 +96,7 @@ def test_rules_name_their_interventions_and_reserves_their_amount():
         envelopes=[{"at_most": 2e3, "interventions": "smc"}],
     )
     assert said([*changed_rules(own, base), *changed_reserves(own, base)]) == [
-        "floor in 'Alpha': SMC",
+        "minimum package in 'Alpha': SMC",
         "exclusion in 'Z1': without SMC",
         "exclusion in 'Z2': nothing",
         "envelope: at most 2,000 USD (SMC)",

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.core.schema import Section, option, whole_number
 from spatial_dtr.spatial.planning.study.conditions import Where
 from spatial_dtr.spatial.planning.study.values import (
@@ -97,7 +97,12 @@ class Intervention(Section):
     @model_validator(mode="after")
     def _ages_in_order(self) -> Self:
         if not self.ages[0] < min(self.ages[1], OLDEST):
-            raise ValueError("Give `ages` in years, the younger first, as in [0.25, 5].")
+            raise ValueError(
+                reworded(
+                    "Give `ages` in years, the younger first, as in [0.25, 5].",
+                    phrase("Give two ages in years, the younger first, as in 0.25; 5."),
+                )
+            )
         return self
 
     def changed_by(self, other: Self) -> Self:
@@ -115,17 +120,36 @@ class Intervention(Section):
         for key, example in {"acts_on": '"cases" or "transmission"', "effect": "0.3"}.items():
             if getattr(self, key) is None:
                 raise ValueError(
-                    f"[intervention.{name}] has no `{key}`. Add it, as in {key} = {example}. The "
-                    f"interventions with defaults are {', '.join(DEFAULTS)}."
+                    reworded(
+                        f"[intervention.{name}] has no `{key}`. Add it, as in {key} = "
+                        f"{example}. The "
+                        f"interventions with defaults are {', '.join(DEFAULTS)}.",
+                        phrase("{name} has no default for this. Give a value.", name=name),
+                    )
                 )
         if not self.is_priced:
-            raise ValueError(f"[intervention.{name}] has no cost. Add one of {', '.join(COSTS)}.")
+            raise ValueError(
+                reworded(
+                    f"[intervention.{name}] has no cost. Add one of {', '.join(COSTS)}.",
+                    phrase("{name} has no default for this. Give a value.", name=name),
+                )
+            )
         if self.acts_on == "cases" and self.rebound:
-            raise ValueError(f"[intervention.{name}] acts on cases, so it can have no `rebound`.")
+            raise ValueError(
+                reworded(
+                    f"[intervention.{name}] acts on cases, so it can have no `rebound`.",
+                    phrase("{name} acts on cases, so it can have no rebound.", name=name),
+                )
+            )
         if self.acts_on == "transmission" and (self.in_season or self.ages != (0, OLDEST)):
             raise ValueError(
-                f"[intervention.{name}] acts on transmission, so on all ages and all seasons. "
-                "Remove `ages` and `in_season`."
+                reworded(
+                    f"[intervention.{name}] acts on transmission, so on all ages and all seasons. "
+                    "Remove `ages` and `in_season`.",
+                    phrase(
+                        "{name} acts on transmission, so on all ages and all seasons.", name=name
+                    ),
+                )
             )
 
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.core.schema import option
 from spatial_dtr.spatial.planning.study.place import Place
 from spatial_dtr.spatial.planning.study.values import Amount, Column, Names, Share, Years
@@ -28,7 +28,12 @@ class Floor(Place):
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
         if self.coverage is None and not self.interventions:
-            raise ValueError("Give `coverage` or `interventions`.")
+            raise ValueError(
+                reworded(
+                    "Give `coverage` or `interventions`.",
+                    phrase("Give a coverage, or tick an intervention."),
+                )
+            )
         return self
 
 
@@ -79,7 +84,12 @@ class Cycle(Place):
     @model_validator(mode="after")
     def _one_calendar(self) -> Self:
         if (self.first is None) == (self.years is None):
-            raise ValueError("Give either `first` or `years`.")
+            raise ValueError(
+                reworded(
+                    "Give either `first` or `years`.",
+                    phrase("Give either the year of the first campaign or the years of all."),
+                )
+            )
         return self
 
 
@@ -114,13 +124,26 @@ class Funder(Place):
     @model_validator(mode="after")
     def _money_or_nets(self) -> Self:
         if (self.money is None) == (self.nets is None):
-            raise ValueError('Give either `money`, or `nets` as a number or as "all".')
+            raise ValueError(
+                reworded(
+                    'Give either `money`, or `nets` as a number or as "all".',
+                    phrase("Give either the funder's money or its promised nets."),
+                )
+            )
         if self.money is not None and (self.years or self.type):
             raise ValueError(
-                "`years` and `type` are for promised nets. Money is for the whole plan."
+                reworded(
+                    "`years` and `type` are for promised nets. Money is for the whole plan.",
+                    phrase("Years and a type of net go with promised nets, and not with money."),
+                )
             )
         if self.nets is not None and self.interventions:
-            raise ValueError("`interventions` says what `money` may pay for. Give `money`.")
+            raise ValueError(
+                reworded(
+                    "`interventions` says what `money` may pay for. Give `money`.",
+                    phrase("Interventions go with a funder's money, and not with promised nets."),
+                )
+            )
         return self
 
 
@@ -139,9 +162,21 @@ class Envelope(Place):
     @model_validator(mode="after")
     def _bounded(self) -> Self:
         if self.at_most is None and self.at_least is None:
-            raise ValueError("Give `at_most`, `at_least` or both.")
+            raise ValueError(
+                reworded(
+                    "Give `at_most`, `at_least` or both.",
+                    phrase("Give the most, the least or both."),
+                )
+            )
         if self.at_most is not None and (self.at_least or 0) > self.at_most:
-            raise ValueError("`at_least` is above `at_most`.")
+            raise ValueError(
+                reworded("`at_least` is above `at_most`.", phrase("The least is above the most."))
+            )
         if self.unit == "nets" and self.interventions:
-            raise ValueError("An envelope for `interventions` is in money. Remove `unit`.")
+            raise ValueError(
+                reworded(
+                    "An envelope for `interventions` is in money. Remove `unit`.",
+                    phrase("An envelope for some interventions must be in money."),
+                )
+            )
         return self

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from spatial_dtr.core.errors import some
-from spatial_dtr.core.phrases import Language, phrase
+from spatial_dtr.core.phrases import Language, phrase, reworded
 from spatial_dtr.core.schema import Flag, Section, option, whole_number
 from spatial_dtr.spatial.model.options import DATA, MODEL, ModelOptions
 from spatial_dtr.spatial.planning.study.interventions import (
@@ -285,7 +285,10 @@ class Study(ModelOptions):
         if (self.other_interventions or self.reserves) and not has_money:
             what = "`reserves` come out of" if self.reserves else "A mix of interventions needs"
             raise ValueError(
-                f"{what} a budget in money. Set budget.money or budget.money_per_year."
+                reworded(
+                    f"{what} a budget in money. Set budget.money or budget.money_per_year.",
+                    phrase("Reserves and mixes of interventions need a budget in money."),
+                )
             )
         return self
 
@@ -301,8 +304,11 @@ class Study(ModelOptions):
         for name, each in self.net_types.items():
             if name.casefold() not in PRICES and not (each.price and each.effect):
                 raise ValueError(
-                    f"The net type {name!r} has no {'effect' if each.price else 'price'}. Set it "
-                    f"under [net_types.{name}], or use one of {some(PRICES)}."
+                    reworded(
+                        f"The net type {name!r} has no {'effect' if each.price else 'price'}. "
+                        f"Set it under [net_types.{name}], or use one of {some(PRICES)}.",
+                        phrase("{name} has no default for this. Give a value.", name=name),
+                    )
                 )
         return self
 
@@ -311,11 +317,22 @@ class Study(ModelOptions):
         tied = [each.name for each in self.funders if each.money is not None]
         if tied and (list(self.budget.amounts) != ["money"] or self.coverage is not None):
             raise ValueError(
-                "A funder's `money` goes with one total budget. Set budget.money, if only to 0."
+                reworded(
+                    "A funder's `money` goes with one total budget. Set budget.money, if "
+                    "only to 0.",
+                    phrase("A funder's money goes with one total budget in money, if only of 0."),
+                )
             )
         if len({self.budget.funder, *tied}) <= len(tied) or len(tied) > MAX_TIED_FUNDERS:
             raise ValueError(
-                f"List at most {MAX_TIED_FUNDERS} funders with `money`, each under its own name."
+                reworded(
+                    f"List at most {MAX_TIED_FUNDERS} funders with `money`, each under its "
+                    "own name.",
+                    phrase(
+                        "List at most {most} funders with money, each under its own name.",
+                        most=MAX_TIED_FUNDERS,
+                    ),
+                )
             )
         return self
 

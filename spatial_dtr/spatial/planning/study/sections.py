@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.core.schema import Section, option, whole_number
 from spatial_dtr.spatial.planning.study.values import Amount, Column, Factor, Names, Share, Years
 
@@ -52,7 +52,12 @@ class Reserve(Section):
     @model_validator(mode="after")
     def _one_amount(self) -> Self:
         if (self.money is None) == (self.money_per_year is None):
-            raise ValueError("Give either `money`, for all the years, or `money_per_year`.")
+            raise ValueError(
+                reworded(
+                    "Give either `money`, for all the years, or `money_per_year`.",
+                    phrase("Give either the money in total or the money each year."),
+                )
+            )
         return self
 
     def a_year(self, years: int) -> float:
@@ -83,7 +88,12 @@ class Burden(Section):
     @model_validator(mode="after")
     def _fewer_deaths(self) -> Self:
         if self.cases and self.deaths and self.deaths > self.cases / 10:
-            raise ValueError("`deaths` is over a tenth of `cases`. Give both as whole counts.")
+            raise ValueError(
+                reworded(
+                    "`deaths` is over a tenth of `cases`. Give both as whole counts.",
+                    phrase("The deaths are over a tenth of the cases. Give both as whole counts."),
+                )
+            )
         return self
 
 

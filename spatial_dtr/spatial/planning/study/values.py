@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.core.schema import advised
 
 
@@ -47,7 +48,12 @@ Interval = Annotated[
     tuple[Share, Share, Share],
     BeforeValidator(_three),
     AfterValidator(_ordered),
-    advised("Give a share under 1, or one with its 95% interval, as in [0.3, 0.2, 0.4]"),
+    advised(
+        reworded(
+            "Give a share under 1, or one with its 95% interval, as in [0.3, 0.2, 0.4]",
+            phrase("Give an effect under 100%, or one with its 95% interval, as in 30; 20; 40."),
+        )
+    ),
 ]
 Names = Annotated[list[str], ONE_OR_MORE, Field(min_length=1)]
 Years = Annotated[list[int], ONE_OR_MORE, Field(min_length=1)]
@@ -57,5 +63,10 @@ Range = Annotated[
     tuple[_Smoothing, _Smoothing],
     BeforeValidator(_ends),
     AfterValidator(lambda ends: (min(ends), max(ends))),
-    advised("Give one number from -100 to 100, or the two ends of a range"),
+    advised(
+        reworded(
+            "Give one number from -100 to 100, or the two ends of a range",
+            phrase("Give one number, or the two ends of a range, as in 0; 1."),
+        )
+    ),
 ]
