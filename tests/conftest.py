@@ -155,7 +155,7 @@ def mix_study(small_study):
         "horizon": 3,
         "interventions": ["nets", "irs", "smc", "pmc", "vaccine"],
         "nets": {"type": ["standard", "pbo", "chlorfenapyr"]},
-        "budget": {"money": round(3 * zones["population"].sum(), -4)},
+        "budget": {"money": round(3 * int(zones["population"].sum()), -4)},
         "weight_draws": 0,
     }
 
