@@ -36,7 +36,7 @@ TYPED = [
     ("0.3", SHARE, "unsureShare", "unsureShare"),
     ("0,3%", SHARE, 0.003, 0.003),
     ("2,5", {"whole": True}, "notWhole", "notWhole"),
-    ("−7,5 %", {"relative": True}, "-7.5%", "-7.5%"),
+    ("\u22127,5 %", {"relative": True}, "-7.5%", "-7.5%"),
 ]
 READ = """(cases) => cases.map(([text, field]) => {
   try { return Typed.read(text, field); } catch (error) { return error.word; }
