@@ -33,6 +33,7 @@ _HOMES = {
     "demo_trial": "examples.trials",
     "demo_visits": "examples.dental",
     "draw_map": "report.table_map.draw",
+    "folium_map": "report.table_map.notebook",
     "keep_compiled_programs": "core.caches",
     "learn_recall": "recall.learning",
     "learn_rule": "ddrowl.learning",

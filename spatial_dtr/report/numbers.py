@@ -1,12 +1,24 @@
-"""How pages write numbers."""
+"""How pages write numbers. Each is rounded once, and as Excel would round it."""
 
 import math
 from collections.abc import Callable, Iterable
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+EXCEL_DIGITS = 15
+_HALVES_AWAY = Context(prec=400, rounding=ROUND_HALF_UP)  # room for any float's digits
+
+
+def rounded(value: float, digits: int = 0) -> float:
+    """To so many decimals, with halves away from zero: 0.125 gives 0.13, and 2.675 gives 2.68."""
+    if not math.isfinite(value):
+        return value
+    written = Decimal(f"{value:.{EXCEL_DIGITS}g}")
+    return float(_HALVES_AWAY.quantize(written, Decimal(1).scaleb(-digits)))
 
 
 def number(value: float, digits: int = 0) -> str:
     """With thousands marked, a true minus sign, and no sign on zero."""
-    return f"{value:z,.{digits}f}".replace("-", "\N{MINUS SIGN}")
+    return f"{rounded(value, digits):z,.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def percent(share: float, digits: int = 0) -> str:
@@ -37,12 +49,12 @@ def chance(share: float) -> str:
 
 def roughly(count: float, significant: int = 2) -> str:
     """A whole number, to so many significant digits."""
-    return number(float(f"{count:.{significant}g}"))
+    return number(rounded(count, min(_last_place(count, significant), 0)))
 
 
 def counted(count: float) -> str:
     """Of cases or deaths: to three significant digits, and with a decimal where there are few."""
-    return roughly(count, 3) if abs(count) >= 9.95 else precisely(round(count, 1))
+    return roughly(count, 3) if abs(count) >= 9.95 else precisely(rounded(count, 1))
 
 
 def scale_of(amount: float) -> int:
@@ -52,9 +64,14 @@ def scale_of(amount: float) -> int:
 
 def decimals(size: float, significant: int = 3) -> int:
     """How many decimals show a number of this size to `significant` digits."""
+    return max(0, _last_place(size, significant))
+
+
+def _last_place(size: float, significant: int) -> int:
+    """Of the last significant digit: 1 for tenths, and -1 for tens."""
     if size == 0 or not math.isfinite(size):
         return 0
-    return max(0, significant - 1 - math.floor(math.log10(abs(size))))
+    return significant - 1 - math.floor(math.log10(abs(size)))
 
 
 def measure(value: float, like: Iterable[float] = (), significant: int = 3) -> str:
@@ -73,7 +90,7 @@ def precisely(value: float) -> str:
 
 def short(value: float) -> str:
     """To two decimals, less trailing zeros."""
-    return precisely(round(value, 2))
+    return precisely(rounded(value, 2))
 
 
 FILTERS: dict[str, Callable[..., str | int]] = {

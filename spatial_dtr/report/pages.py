@@ -42,7 +42,8 @@ def compact(values: ArrayLike, significant: int = 5) -> list[Any]:
     first_digit = np.floor(np.log10(size.clip(1e-15)))
     scale = 10 ** (significant - 1 - first_digit).clip(min=1)
     digits = np.rint(size * scale)
-    cut = np.copysign((digits - (digits / scale > size)) / scale, exact) + 0.0
+    unseen = 0.5 * 10 ** (first_digit + 1 - numbers.EXCEL_DIGITS)
+    cut = np.copysign((digits - (digits / scale - size > unseen)) / scale, exact) + 0.0
     return (cut if is_known.all() else np.where(is_known, cut, np.array(None))).tolist()
 
 
@@ -64,7 +65,7 @@ def _environment(language: Language) -> Environment:
         {name: words.localised(write) for name, write in numbers.FILTERS.items()}
     )
     environment.filters.update(said=words.said, term=words.term, plain_text=plain_text)
-    environment.globals.update(asset=_asset, leaflet=_leaflet, language=language, _=words.text)
+    environment.globals.update(asset=_asset, leaflet=leaflet, language=language, _=words.text)
     return environment
 
 
@@ -72,6 +73,7 @@ def _asset(name: str) -> Markup:
     return Markup((files("spatial_dtr.report") / "templates" / name).read_text(encoding="utf-8"))
 
 
-def _leaflet(name: str) -> Markup:
+def leaflet(name: str) -> Markup:
+    """The text of one of Leaflet's own files."""
     text = (files("xstatic.pkg.leaflet") / "data" / name).read_text(encoding="utf-8")
     return Markup(text.partition("//# sourceMappingURL")[0])

@@ -38,6 +38,14 @@ def outlines(shapes: GeoSeries, pixels: int | None = None) -> dict[str, Any]:
     return {"corner": [west, south], "cell": cell, "zones": zones}
 
 
+def simplified_shapes(shapes: GeoSeries) -> np.ndarray:
+    """The shapes in degrees, with the detail of `outlines`, and to about a metre."""
+    polygons = _on_the_globe(shapes)
+    corner, far = np.split(shapely.total_bounds(polygons), 2)
+    simplified = _simplified(polygons, _tolerance(polygons, max(far - corner)))
+    return shapely.transform(simplified, lambda points: points.round(5))
+
+
 def _on_the_globe(shapes: GeoSeries) -> np.ndarray:
     """In degrees and in one piece. Unknown units become a degree at the equator: no distortion."""
     if shapes.crs is None:

@@ -54,13 +54,14 @@ def choropleth(
     *,
     id_column: str | None,
     zone_column: str | None,
-    where: Mapping[str, object],
+    where: Mapping[str, object] | None,
     year: int | None,
     unit: str | None,
     title: str | None,
     synthetic: bool,
 ) -> Choropleth:
     """The map of the table's `column` on tidy `zones`. The options are those of `draw_map`."""
+    where = where or {}
     table = zone_rows.filtered(with_marks(table.rename(columns=str)), where)
     column = require_column(table, column)
     if not scales.has_values(table, column):

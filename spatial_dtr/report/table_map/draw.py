@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.storage import PathLike, result_file
-from spatial_dtr.inputs.lookup import labelled, source
+from spatial_dtr.inputs.lookup import files_of, labelled, source
 from spatial_dtr.inputs.zones import has_shapes, tidy_zones
 from spatial_dtr.report.destinations import check_file
 from spatial_dtr.report.maps.outlines import outlines
@@ -54,24 +55,16 @@ def draw_map(
             environment variable CARTO_API_KEY. The key is written into the page.
         synthetic: Label the map as synthetic, as a column `source` that says so also does.
     """
-    out, table = Path(out), labelled(table, "the table")
-    shapes, notes = tidy_zones(zones, id_column, tables=[table])
-    check_map_file(out, [source(table), source(shapes)], basemap)
-    _check_shapes(shapes, basemap)
-    notes += table.attrs.get("notes", ())
-    drawing = choropleth(
-        table,
-        shapes,
-        column,
-        notes,
-        id_column=id_column,
-        zone_column=zone_column,
-        where=where or {},
-        year=year,
-        unit=unit,
-        title=title,
-        synthetic=synthetic,
-    )
+    out = Path(out)
+    check_map_file(out, files_of(table, zones), basemap)
+    options: dict[str, Any] = {"id_column": id_column, "zone_column": zone_column, "where": where}
+    options |= {"year": year, "unit": unit, "title": title, "synthetic": synthetic}
+    drawing, notes = table_drawing(table, zones, column, **options)
+    if basemap and drawing.zones.crs is None:
+        raise InputError(
+            f"{source(drawing.zones)} has no coordinate system, so it cannot be placed on a "
+            "basemap. Set one, or drop --basemap."
+        )
     with result_file(out) as staged:
         if out.suffix.lower() == ".html":
             staged.write_text(_page(drawing, basemap), encoding="utf-8")
@@ -80,6 +73,18 @@ def draw_map(
 
             write_picture(drawing, staged)
     return notes
+
+
+def table_drawing(
+    table: pd.DataFrame, zones: pd.DataFrame, column: str, **options: Any
+) -> tuple[Choropleth, list[str]]:
+    """What a map shows, and the notes on it. The `options` are those of `choropleth`."""
+    table = labelled(table, "the table")
+    shapes, notes = tidy_zones(zones, options["id_column"], tables=[table])
+    if not has_shapes(shapes):
+        raise InputError(f"{source(shapes)} has no shapes. Give the zones' boundaries.")
+    notes += table.attrs.get("notes", ())
+    return choropleth(table, shapes, column, notes, **options), notes
 
 
 def check_map_file(out: Path, inputs: Iterable[PathLike], basemap: bool) -> None:
@@ -99,16 +104,6 @@ def check_map_file(out: Path, inputs: Iterable[PathLike], basemap: bool) -> None
 
 def _tile_key() -> str:
     return os.environ.get(KEY_VARIABLE, "").strip(' "')  # Windows' `set` keeps quotes
-
-
-def _check_shapes(zones: pd.DataFrame, basemap: bool) -> None:
-    if not has_shapes(zones):
-        raise InputError(f"{source(zones)} has no shapes. Give the zones' boundaries.")
-    if basemap and zones.crs is None:
-        raise InputError(
-            f"{source(zones)} has no coordinate system, so it cannot be placed on a basemap. "
-            "Set one, or drop --basemap."
-        )
 
 
 def _page(drawing: Choropleth, basemap: bool) -> str:

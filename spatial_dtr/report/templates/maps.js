@@ -55,6 +55,8 @@ class ZoneMap {
       shape.getElement().dataset.zone = zone;
       shape.getElement().tabIndex = -1;
     });
+    // The map itself is a stop for the Tab key, and zooms with + and −.
+    all(".leaflet-control-zoom a", map.getContainer()).forEach((button) => (button.tabIndex = -1));
     map.on("resize", () => this.fit());
     const measure = () => map.invalidateSize({ animate: false });
     this.observer = new ResizeObserver(measure);
@@ -65,7 +67,7 @@ class ZoneMap {
   addZone(zone, points, onChoose) {
     // Leaflet's own smoothing treats each zone alone, which would open gaps.
     const shape = L.polygon(points, { ...BORDER, fillOpacity: 1, smoothFactor: 0, noClip: true });
-    shape.bindTooltip(() => this.tooltip(zone), { sticky: true, opacity: 1 });
+    shape.bindTooltip(() => this.tooltip(zone), { sticky: true, opacity: 1, offset: [10, 0] });
     shape.on("click", () => onChoose(zone));
     this.shapes.set(zone, shape);
   }
@@ -101,6 +103,14 @@ class ZoneMap {
   highlight(zone) {
     this.chosen?.setStyle(BORDER);
     this.chosen = this.shapes.get(zone)?.setStyle(CHOSEN_BORDER).bringToFront();
+  }
+
+  // Highlight a zone, bring it into view and open its tooltip. Null undoes that.
+  pointAt(zone) {
+    this.chosen?.closeTooltip();
+    this.highlight(zone);
+    this.reveal(zone);
+    this.chosen?.openTooltip(this.chosen.getBounds().getCenter());
   }
 
   // Move to a zone that is out of sight, and zoom in on one that is too small to see.

@@ -29,7 +29,8 @@ function numberFormat(options, power = 0) {
 // As `numberFormat`, but a value nearer to 0 than `small` keeps two significant digits.
 function fineFormat(small, options, power = 0) {
   const usual = numberFormat(options, power);
-  const fine = numberFormat({ ...options, maximumSignificantDigits: 2 }, power);
+  const digits = { minimumSignificantDigits: options.minimumFractionDigits ? 2 : 1, maximumSignificantDigits: 2 };
+  const fine = numberFormat({ ...options, ...digits }, power);
   return (value) => (Math.abs(value) < 1e-8 ? usual(0) : Math.abs(value) < small ? fine(value) : usual(value));
 }
 
@@ -55,11 +56,34 @@ const UNITS = {
   rounded: numberFormat({ maximumSignificantDigits: 3 }),
 };
 
-// Where a table is too wide for its place, each row becomes a block that repeats the headings.
-function fitTable(table) {
-  table.classList.remove("stacked");
-  const { paddingLeft, paddingRight } = getComputedStyle(table.parentElement);
-  const room = table.parentElement.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
-  if (table.offsetWidth <= room + 1) return;
-  table.classList.add("stacked");
+// Give each cell the heading of its column, which a stacked table shows above it.
+function labelCells(table) {
+  const words = (heading) => [...heading.childNodes].map((node) => node.textContent.trim() || (node.tagName === "BR" ? "\n" : ""));
+  const headings = [...(table.tHead?.rows[0]?.cells ?? [])].flatMap((cell) => Array(cell.colSpan).fill(words(cell).join(" ")));
+  for (const row of all("tbody tr, tfoot tr", table)) {
+    let column = 0;
+    for (const cell of row.cells) {
+      const label = column && cell.colSpan === 1 ? (headings[column] ?? "") : "";
+      if (label !== (cell.dataset.label ?? "")) cell.dataset.label = label;
+      column += cell.colSpan;
+    }
+  }
 }
+
+const overflows = (table) => table.offsetWidth > table.parentElement.clientWidth + 1;
+
+// A table that is too wide for its place is set tighter. Failing that, each row becomes a block.
+function fitTable(table) {
+  const { scrollTop } = table.parentElement;
+  table.classList.remove("tight", "stacked");
+  if (overflows(table)) table.classList.add("tight");
+  if (overflows(table)) {
+    labelCells(table);
+    table.classList.replace("tight", "stacked");
+  }
+  table.parentElement.scrollTop = scrollTop;
+}
+
+// A script that adds tables to the page calls this.
+const fitTables = () => all("table").forEach(fitTable);
+for (const event of ["DOMContentLoaded", "resize", "toggle"]) addEventListener(event, fitTables, true);

@@ -66,6 +66,7 @@ class ZonePanel {
     table.tHead.rows[0].replaceChildren(...headings);
     const sizes = terms.rows.filter(({ bar }) => bar).map(({ keys }) => Math.abs(this.figures.value(keys[0], this.zone)));
     table.tBodies[0].replaceChildren(...terms.rows.map((term) => this.termRow(term, Math.max(1, ...sizes))));
+    fitTable(table);
   }
 
   termRow({ label, meaning = "", keys, bar, total }, longest) {

@@ -1,17 +1,14 @@
 // The table of zones: sorted, searched, and one stop for the Tab key.
 "use strict";
 
-const searchKey = (text) =>
-  text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replace(/[\s'’-]+/g, " ").trim();
 const setText = (node, text) => node.data === text || (node.data = text);
 const BY_NAME = "";
-const [WHOLE, START, PART, PROVINCE, NO_MATCH] = [0, 1, 2, 3, 4];
 
 class ZoneTable {
   // `onChoose(zone)` is called for a click on a row, and for Enter on a row or in the search box.
   constructor(root, onChoose) {
     const [table, search, count] = ["#zones", "#search", "#matches"].map((id) => one(id, root));
-    Object.assign(this, { table, search, count, list: table.parentElement, body: table.tBodies[0], rows: [] });
+    Object.assign(this, { table, search, count, list: table.parentElement, body: table.tBodies[0], rows: [], found: null });
     this.collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
     table.addEventListener("click", ({ target }) => {
       const [heading, row] = [target.closest("th"), target.closest("tr[data-zone]")];
@@ -36,11 +33,14 @@ class ZoneTable {
     const layout = JSON.stringify([ids, names, provinces, columns]);
     const [{ scrollTop }, hadFocus] = [this.list, this.table.contains(document.activeElement)];
     this.figures = figures;
-    if (layout !== this.layout) this.build();
+    const isNew = layout !== this.layout;
+    if (isNew) this.build();
     this.layout = layout;
     columns.forEach((key, column) => this.fillColumn(key, column));
     this.arrange();
-    fitTable(this.table);
+    // Each try at a fit lays out every row, so one that still holds is kept.
+    if (this.table.matches(".stacked")) labelCells(this.table);
+    if (isNew || overflows(this.table)) fitTable(this.table);
     this.list.scrollTop = scrollTop;
     if (hadFocus) this.stop.focus({ preventScroll: true });
   }
@@ -60,13 +60,13 @@ class ZoneTable {
     this.rows = ids.map((id, zone) => {
       const row = blank.cloneNode(true);
       row.dataset.zone = zone;
-      const more = [id, provinces?.[zone]].filter((text) => text && text !== names[zone]).join(", ");
-      row.cells[0].append(button(names[zone]), " ", element("span", more, { className: "small" }));
+      const [name, province] = [names[zone], provinces?.[zone]];
+      const more = [id, province].filter((text) => text && text !== name && text !== `${province}/${name}`).join(", ");
+      row.cells[0].append(button(name), " ", element("span", more, { className: "small" }));
       return row;
     });
     this.texts = columns.map((_, column) => this.rows.map((row) => row.cells[column + 1].appendChild(new Text())));
-    this.keys = ids.map((id, zone) => [names[zone], id, zoneLabel({ ids, names }, zone)].map(searchKey));
-    this.provinces = provinces?.map(searchKey);
+    this.finder = new ZoneFinder(this.figures.data);
     if (this.sorted?.length !== ids.length) this.sorted = ids.map((_, zone) => zone);
     this.order = [];
     this.table.tHead.rows[0].replaceChildren(...this.headings);
@@ -112,27 +112,17 @@ class ZoneTable {
     this.sorted.sort((a, b) => (values[a] === null) - (values[b] === null) || compare(values[a], values[b]) || a - b);
   }
 
-  matchOf(zone, wanted) {
-    const keys = this.keys[zone];
-    if (keys.includes(wanted)) return WHOLE;
-    if (keys.some((key) => key.startsWith(wanted))) return START;
-    if (keys.some((key) => key.includes(wanted))) return PART;
-    return this.provinces?.[zone].includes(wanted) ? PROVINCE : NO_MATCH;
-  }
-
   // Sort and search, with the best matches first. `found` is the zone that Enter would choose.
   arrange() {
     this.sortZones();
-    const wanted = searchKey(this.search.value);
-    const matches = this.rows.map((_, zone) => (wanted ? this.matchOf(zone, wanted) : PART));
+    const wanted = this.search.value.trim();
+    const { matches, found } = this.finder.find(wanted);
     const order = [...this.sorted].sort((a, b) => matches[a] - matches[b]);
     if (order.join() !== this.order.join()) this.body.replaceChildren(...order.map((zone) => this.rows[zone]));
     this.rows.forEach((row, zone) => (row.hidden = matches[zone] === NO_MATCH));
     this.order = order;
     this.shown = order.filter((zone) => matches[zone] !== NO_MATCH);
-    const whole = this.shown.filter((zone) => matches[zone] === WHOLE);
-    const best = whole.length ? whole : this.shown;
-    this.found = wanted && best.length === 1 ? best[0] : null;
+    this.found = found;
     this.count.textContent = wanted && fillIn(this.count.dataset.text, { shown: this.shown.length, total: order.length });
     if (!this.stop || this.stop.closest("tr").hidden) this.makeStop(this.buttonAt(0));
     else this.makeStop(this.stop);
