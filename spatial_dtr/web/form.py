@@ -8,7 +8,7 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from spatial_dtr.core.lazy import cached_property
-from spatial_dtr.core.phrases import Language
+from spatial_dtr.core.phrases import Language, phrase
 from spatial_dtr.core.schema import about, validated
 from spatial_dtr.report.languages import translator
 from spatial_dtr.report.plan.names import Names
@@ -75,7 +75,7 @@ class _Form:
             name: {"": [shown.pop(path) for path in paths if path in shown]}
             for name, paths in {"main": MAIN, "limits": LIMITS, "prices": (), "rest": ()}.items()
         }
-        for path, field in shown.items():
+        for path, field in sorted(shown.items(), key=lambda each: each[0][0] == "intervention"):
             group = groups["prices" if _is_price(path) else "rest"]
             group.setdefault(self._title(path), []).append(field)
         return {
@@ -105,6 +105,9 @@ class _Form:
                 is_set = key in given.model_fields_set and value is not None
                 value = self._in_force.get(here) if value is None else value
                 field = self.fields.field(here, option, value, self._choices(here))
+                if here[::2] == ("intervention", "price"):
+                    said = phrase("Of a unit ({unit}).", unit=used.unit)
+                    field["help"] = self.fields.words.said(said)
                 yield field | {"is_set": is_set, "default": self._default(here, option)}
 
     def _by_name(self, key: str, option: FieldInfo) -> Iterator[Field]:

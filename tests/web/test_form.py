@@ -133,12 +133,12 @@ def test_a_phone_and_a_keyboard_can_change_a_study(server, open_page, settled):
     enter(page, "name", name)
     settled(page)
     assert (
-        name in page.inner_text("#form-limits > .rules") and not page.locator("aside img").count()
+        name in page.inner_text("#form-rules .rules") and not page.locator("aside img").count()
     )
     assert desk.shown.plan.table.groupby("zone_id")["cost"].sum()[zone["zone_id"]] == 0
 
     page.evaluate("document.querySelectorAll('aside details').forEach((x) => (x.open = true))")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    page.press("#form-limits > .rules button", "Enter")
+    page.press("#form-rules .rules button", "Enter")
     settled(page)
     assert desk.shown.plan.study.exclusions == []

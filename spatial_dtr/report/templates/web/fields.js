@@ -35,7 +35,7 @@ class FormField {
     this.restore = tagged("button", { type: "button", className: "link", hidden: true }, words.restore);
     const entry = tagged("div", { className: "entry" }, this.control, this.suffix);
     const parts = spec.kind === "tick" ? [this.control, this.label] : [this.label, entry];
-    this.node = tagged(isGroup ? "fieldset" : "div", { className: `field ${spec.kind}` }, ...parts);
+    this.node = tagged(isGroup ? "fieldset" : "div", { className: `field is-${spec.kind}` }, ...parts);
     this.node.append(this.problem, this.help, this.restore);
     this.node.dataset.key = spec.path.join(".");
     (isGroup ? this.node : this.control).setAttribute("aria-describedby", [this.suffix.id, this.problem.id, this.help.id].join(" "));

@@ -44,17 +44,20 @@ class StudyForm {
   }
 
   showRules(rules, kept) {
-    const limits = one("#form-limits", this.root);
+    const box = one("#form-rules", this.root);
     const rows = rules.map(({ key, rule, text }) =>
       kept(JSON.stringify([key, rule, text]), () =>
-        this.removable(text, () => {
-          one("summary", limits).focus();
-          this.ask({ remove: key, rule }, one(".removal", limits));
+        this.removable(text, ({ target }) => {
+          // The focus moves on, since this button will be gone.
+          const controls = all('#form-rules button, [data-group="main"] input', this.root);
+          controls[controls.indexOf(target) + 1].focus({ preventScroll: true });
+          this.ask({ remove: key, rule }, one(".problem", box));
         }),
       ),
     );
-    arrange(one(".rules", limits), [...new Set(rows)]);
-    one(".count", limits).textContent = rules.length ? `(${UNITS.whole(rules.length)})` : "";
+    arrange(one(".rules", box), [...new Set(rows)]);
+    one(".count", box).textContent = `(${UNITS.whole(rules.length)})`;
+    box.hidden = !rules.length;
   }
 
   removable(label, onclick) {

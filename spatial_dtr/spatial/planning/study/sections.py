@@ -111,7 +111,7 @@ class Nets(Section):
         ["standard"], phrase("Each campaign gets one of these."), phrase("type of net")
     )
     delivery: Amount | Column = option(
-        1.50, phrase("A cost, or a column of the zones."), phrase("delivery of each net"), "money"
+        1.50, phrase("Of a net, to the household."), phrase("delivery of each net"), "money"
     )
     people_per_net: Annotated[float, Field(ge=0.5, le=10)] = option(
         1.8, phrase("By default, WHO's planning figure."), phrase("people for each net")
