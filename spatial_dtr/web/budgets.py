@@ -26,6 +26,13 @@ def equivalents(plan: Plan) -> dict[str, float]:
     return dict(zip(KINDS, map(_rounded_up, amounts), strict=False)) | coverage
 
 
+def spent_by_year(plan: Plan) -> dict[str, float]:
+    """A round budget for each year that pays for the plan, whose nets must be counted."""
+    reserved = sum(each.a_year(plan.study.horizon) for each in plan.study.reserves)
+    costs = plan.table.groupby("year")["cost"].sum()
+    return {str(year): _rounded_up(cost + reserved) for year, cost in costs.items()}
+
+
 def _bought(plan: Plan) -> tuple[float, float]:
     reserved = sum(each.in_all(plan.study.horizon) for each in plan.study.reserves)
     return plan.table["nets"].sum(), plan.table["cost"].sum() + reserved

@@ -18,7 +18,7 @@ from spatial_dtr.spatial.planning.study.interventions import COSTS, DEFAULTS, NE
 from spatial_dtr.spatial.planning.study.schema import PRICES, Study
 from spatial_dtr.spatial.planning.study.sections import AMOUNTS
 from spatial_dtr.spatial.planning.timeline import CYCLE
-from spatial_dtr.web.budgets import COVERAGE, equivalents, path_of
+from spatial_dtr.web.budgets import COVERAGE, equivalents, path_of, spent_by_year
 from spatial_dtr.web.edits import EDITABLE, LISTS
 from spatial_dtr.web.fields import Field, Fields
 from spatial_dtr.web.rule_lists import adders, listed_rules
@@ -29,7 +29,7 @@ Path = tuple[str, ...]
 # Where the form puts some options, in this order. Any other goes with "the rest".
 MAIN = ("start",), ("horizon",), ("objective",), ("interventions",), ("nets", "type")
 LIMITS = ("min_coverage",), ("max_coverage",), ("max_change",), ("whole_zones",)
-_SCALE = "budget", "scale"
+_SCALE, _YEARLY = ("budget", "scale"), "money_per_year"
 
 
 def form_of(plan: Plan, options: Mapping[str, Any], language: Language) -> dict[str, Any]:
@@ -56,13 +56,19 @@ class _Form:
         study, sizes = self.study, equivalents(self.plan)
         by_kind = {kind: self._fields[tuple(path_of(kind))] for kind in sizes}
         in_force = [kind for kind, field in by_kind.items() if field["is_set"]] or [COVERAGE]
+        kinds = [
+            {"kind": kind, "label": each["label"], "path": each["path"], "value": sizes[kind]}
+            for kind, each in by_kind.items()
+            if kind.startswith("money") or not (study.other_interventions or study.reserves)
+        ]
+        if self.plan.funding.counts_nets:
+            label, path = self.fields.heading(phrase("budget, year by year")), path_of(_YEARLY)
+            value = spent_by_year(self.plan)
+            kinds.insert(2, {"kind": "by_year", "label": label, "path": path, "value": value})
+        is_by_year = in_force[0] == _YEARLY and isinstance(study.budget.money_per_year, dict)
         return {
-            "kind": in_force[0],
-            "kinds": [
-                {"kind": kind, "label": each["label"], "path": each["path"], "value": sizes[kind]}
-                for kind, each in by_kind.items()
-                if kind.startswith("money") or not (study.other_interventions or study.reserves)
-            ],
+            "kind": "by_year" if is_by_year else in_force[0],
+            "kinds": kinds,
             "fields": [each for kind in in_force for each in self._by_year(by_kind[kind])],
             "scale": self._fields[_SCALE],
         }

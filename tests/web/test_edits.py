@@ -167,6 +167,19 @@ def test_a_coverage_plan_becomes_a_mix_of_about_its_size(page_of):
     assert use.iloc[:, [0, 3]].mean(axis=None) > 0.4
 
 
+def test_a_budget_year_by_year_starts_from_the_plan_and_binds(page_of):
+    page = page_of("mix")
+    kinds = {
+        each["kind"]: each for each in form_of(page.plan, page.options, "en")["budget"]["kinds"]
+    }
+    yearly = page.after(setting("budget.money_per_year", kinds["by_year"]["value"]))
+    assert yearly.given.sum() == pytest.approx(page.given.sum(), rel=0.02)
+    budget = form_of(yearly.plan, yearly.options, "en")["budget"]
+    assert budget["kind"] == "by_year" and len(budget["fields"]) == 3
+    cut = yearly.after({"set": budget["fields"][1]["path"], "value": 0}).column("cost").sum()
+    assert page.column("cost").sum().iloc[1] > cut.iloc[1] == 0 < cut.iloc[0]
+
+
 def test_the_study_file_gives_the_same_plan_on_the_command_line(page_of, tables, run, tmp_path):
     page = page_of("mix")
     changed = page.after(

@@ -132,9 +132,8 @@ def test_a_phone_and_a_keyboard_can_change_a_study(server, open_page, settled):
     keys.press("Enter")
     enter(page, "name", name)
     settled(page)
-    assert (
-        name in page.inner_text("#form-rules .rules") and not page.locator("aside img").count()
-    )
+    assert name in page.inner_text("#form-rules .rules") and not page.locator("aside img").count()
+    assert not problem.count()
     assert desk.shown.plan.table.groupby("zone_id")["cost"].sum()[zone["zone_id"]] == 0
 
     page.evaluate("document.querySelectorAll('aside details').forEach((x) => (x.open = true))")

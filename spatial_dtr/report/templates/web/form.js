@@ -9,6 +9,8 @@ class StudyForm {
   }
 
   show(data) {
+    if (data !== this.data) this.forgetRefusals();
+    this.data = data;
     this.budget.show(data.budget);
     const amounts = data.budget.fields.map((field) => ({ ...field, required: true }));
     const groups = { ...data.groups, budget: [{ title: "", fields: amounts }] };
@@ -22,6 +24,12 @@ class StudyForm {
     one(".no-prices", this.root).hidden = data.groups.prices.length > 0;
     this.showRules(data.rules, kept);
     this.adder.show(data);
+  }
+
+  // They were about an earlier plan. What is wrong with text that is still in a box stays.
+  forgetRefusals() {
+    for (const each of this.made.values()) if (each instanceof FormField && !each.isTyping) each.refuse("");
+    all("[data-refusal]", this.root).forEach((each) => (each.textContent = ""));
   }
 
   part(group, { title, fields }, kept) {
@@ -68,7 +76,7 @@ class StudyForm {
 
   // Send one edit, show any refusal in `problem`, and say whether it was taken.
   async ask(edit, problem) {
-    problem.textContent = "";
+    problem.textContent = problem.dataset.refusal = "";
     const refusal = await this.send([edit]);
     if (typeof refusal === "string") problem.textContent = refusal;
     return !problem.textContent;
@@ -113,7 +121,6 @@ class BudgetControls {
   }
 
   async ask(edit, control) {
-    all(".budget .problem", this.form.root).forEach((each) => (each.textContent = ""));
     this.waiting++;
     try {
       await this.form.ask(edit, one(".problem", control.parentNode));

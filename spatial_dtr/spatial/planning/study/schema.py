@@ -90,7 +90,7 @@ class Study(ModelOptions):
     max_coverage: Share | None = option(
         None,
         phrase(
-            "Each zone's cap. By default 0.8 or the highest observed, and none where nets are "
+            "Each zone's cap. By default 80% or the highest observed, and none where nets are "
             "counted."
         ),
         phrase("cap in every zone"),
