@@ -22,6 +22,7 @@ class Meaning(NamedTuple):
     measure: str
     description: str
     under_five: bool = False
+    is_vague: bool = False
 
 
 def meaning_of(label: str) -> Meaning | None:
@@ -61,6 +62,13 @@ def words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", loose_words(text)))
 
 
+def sign_in(text: str, patterns: Iterable[str]) -> str:
+    """The first whole words of `text` that one of the regular expressions fits, or ""."""
+    text = words(text.replace("<", " under "))
+    found = re.search(rf"(?<![a-z])(?:{'|'.join(patterns)})(?![a-z])", text)
+    return found[0] if found else ""
+
+
 @cache
 def known() -> dict[str, Any]:
     """The content of labels.toml."""
@@ -83,8 +91,8 @@ def _meanings() -> dict[str, Meaning]:
         for key in keys_of(patterns)
     }
     for name, measure in known()["measures"].items():
-        for entry in ("labels", "under_five"):
-            meaning = Meaning(name, measure["is"], entry == "under_five")
+        for entry in ("labels", "under_five", "vague"):
+            meaning = Meaning(name, measure["is"], entry == "under_five", entry == "vague")
             meanings |= dict.fromkeys(keys_of(measure.get(entry, ())), meaning)
     return meanings
 

@@ -32,6 +32,7 @@ def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
     `sheet` chooses a workbook's sheet, as does a path such as "book.xlsx#Sheet name". The index,
     named "line", is each row's line in the file. `attrs["source"]` names the file,
     `attrs["sheet"]` the sheet that was read, if any, and `attrs["notes"]` says what was skipped.
+    Text above the header is in `attrs["title"]`.
     """
     file, named = split_sheet(path)
     source, notes = str(Path(path) if sheet is None else file), list[str]()
@@ -48,7 +49,7 @@ def read_table(path: str | Path, sheet: str | None = None) -> pd.DataFrame:
     else:
         data = decode(data, source).encode()
         table, sheet = _under_header(text_grid(data, source, _trimmed), source, notes), None
-    table.attrs = {"source": source, "sheet": sheet, "notes": tuple(notes)}
+    table.attrs |= {"source": source, "sheet": sheet, "notes": tuple(notes)}
     return table
 
 
@@ -107,7 +108,10 @@ def _first_table(book: "Workbook", notes: list[str]) -> str:
 def _under_header(grid: Grid, source: str, notes: list[str]) -> pd.DataFrame:
     header = find_header(grid, source, notes)
     _refuse_long_rows(grid, header, source)
-    return _frame(grid, header.names, header.end, source)
+    table = _frame(grid, header.names, header.end, source)
+    if header.title:
+        table.attrs["title"] = header.title
+    return table
 
 
 def _refuse_long_rows(grid: Grid, header: Header, source: str) -> None:

@@ -14,15 +14,17 @@ from spatial_dtr.inputs.reading.row_kinds import Body
 from spatial_dtr.inputs.reading.stacked import Spans, is_stacked, joined
 
 _SAMPLE_ROWS, _BODY_ROWS, _SAMPLE_COLUMNS = 100, 30, 500
+_LONGEST_TITLE = 300
 _TAG = re.compile(r"#[a-z]\w*(?:\s*\+\s*[a-z]\w*)*", re.IGNORECASE)
 
 
 class Header(NamedTuple):
-    """The `names` of the columns, the grid's `rows` that hold them, and the first row of data."""
+    """The columns' `names`, the `rows` that hold them, the first row of data, and any `title`."""
 
     names: Cells
     rows: list[int]
     end: int
+    title: str
 
 
 def find_header(grid: Grid, source: str, notes: list[str]) -> Header:
@@ -44,7 +46,9 @@ def find_header(grid: Grid, source: str, notes: list[str]) -> Header:
     if tags is not None and any(rows[-1] < row < tags for row in others):
         tags = None  # among the data
     _note(grid, PurePath(source).name, rows, tags, others[0] < rows[0], notes)
-    return Header(_names(grid, rows, source), rows, max(rows[-1], tags or 0) + 1)
+    title = " ".join(cell for row in others if row < rows[0] for cell in cells[row] if cell)
+    end = max(rows[-1], tags or 0) + 1
+    return Header(_names(grid, rows, source), rows, end, title[:_LONGEST_TITLE])
 
 
 def _sample(grid: Grid) -> dict[int, Cells]:

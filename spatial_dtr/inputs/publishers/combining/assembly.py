@@ -238,7 +238,7 @@ class Assembler:
 
 def _tidied(panel: pd.DataFrame, zones: pd.DataFrame) -> pd.DataFrame:
     """The panel with `zone_id` and `year` as its first columns."""
-    panel = panel.reset_index("year").assign(zone_id=zones["id"]).reset_index(drop=True)
+    panel = panel.reset_index("year").join(zones["id"].rename("zone_id")).reset_index(drop=True)
     if "modelled" in panel.columns:
         panel["modelled"] = panel["modelled"].astype("boolean")
     first = ["zone_id", "year", *panel.columns.intersection(["prevalence", "coverage"])]

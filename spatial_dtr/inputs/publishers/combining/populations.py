@@ -24,7 +24,8 @@ def population_by_year(
     for role in (role for role in ROLES if role in records):
         rows = records[role][records[role]["measure"] == "population"]
         if role != "population":
-            rows = _without_copies(_of_zones(rows, areas, log), log)
+            log.each("population_of_some", "", [role] * bool(rows["of_some"].any()))
+            rows = _without_copies(_of_zones(rows[~rows["of_some"]], areas, log), log)
         if rows.empty and role != "population":
             continue
         refuse_parents(rows, areas)

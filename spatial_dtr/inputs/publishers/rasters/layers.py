@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.inputs.labels import description_of, is_header, known, words
+from spatial_dtr.inputs.labels import description_of, is_header, known, sign_in, words
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.publishers.atlas import has_atlas_bands
 from spatial_dtr.inputs.publishers.findings import Log
@@ -110,36 +110,33 @@ def _other_thing(layer: Layer, role: str) -> tuple[str, str] | None:
     table = known()["rasters"]
     if role not in table["measures"]:
         return None
-    texts = [words(layer.label), words(layer.path.stem)]
-    if layer.bands > 1 and _sign(table["measures"][role], texts[0]):
+    texts = [layer.label, layer.path.stem]
+    if layer.bands > 1 and sign_in(texts[0], table["measures"][role]):
         texts.pop()  # the name of a file of several measures may list them all
     for text in texts:
         things = dict(table["others"][role])
-        if not _sign(table["measures"][role], text):
+        if not sign_in(text, table["measures"][role]):
             things |= table["measures"]
         for thing, patterns in things.items():
-            if sign := _sign(patterns, text):
+            if sign := sign_in(text, patterns):
                 return thing, sign
     return None
 
 
-def _sign(patterns: Sequence[str], text: str) -> str:
-    """The first words of `text` that one of the `patterns` of labels.toml fits, or ""."""
-    found = re.search(rf"(?<![a-z])(?:{'|'.join(patterns)})(?![a-z])", text)
-    return found[0] if found else ""
-
-
 def named_as(layer: Layer, table: dict[str, list[str]]) -> str | None:
     """The first key of `table` whose patterns fit the layer's units, label or file name."""
-    texts = map(words, (layer.units, layer.label, layer.path.stem))
-    return next((key for text in texts for key, signs in table.items() if _sign(signs, text)), None)
+    texts = layer.units, layer.label, layer.path.stem
+    return next(
+        (key for text in texts for key, signs in table.items() if sign_in(text, signs)), None
+    )
 
 
 def _bands_of(bands: list[Layer], role: str) -> list[Layer]:
     """Of one file's bands, the only one that holds `role`, or all if they may be its periods."""
     signs = known()["rasters"]["measures"].get(role) or [re.escape(words(role))]
-    own = [x for x in bands if _sign(signs, words(x.label))]
-    bands = own or [x for x in bands if is_header(x.label, "neutral")] or bands
+    own = [x for x in bands if sign_in(x.label, signs)]
+    plain = [x for x in bands if is_header(x.label, "neutral") or is_header(x.label, "mean")]
+    bands = own or plain or bands
     if not any(x.label for x in bands) and has_atlas_bands(bands[0].path, bands[0].bands):
         return bands[:1]
     return bands

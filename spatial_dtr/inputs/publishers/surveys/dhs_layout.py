@@ -44,9 +44,7 @@ class Layout:
         """One row of text for each value, with its row's `position` in `table`."""
         cells = {name: texts(table, column) for name, column in self.beside.items()}
         rows = pd.DataFrame(dict.fromkeys(_BESIDE, "") | cells | {"area": texts(table, self.area)})
-        named = zip(*(texts(table, column) for column in self.years + self.kinds), strict=True)
-        surveys = [_survey(each[: len(self.years)], each[len(self.years) :]) for each in named]
-        rows[["year", "survey"]] = surveys
+        rows[["year", "survey"]] = _surveys(table, self.years, self.kinds)
         rows["position"] = np.arange(len(table))
         labels = None if self.indicator is None else texts(table, self.indicator)
         parts = [
@@ -58,10 +56,8 @@ class Layout:
 
 def export_layout(table: pd.DataFrame, is_place: Callable[[str], bool]) -> Layout | None:
     """The layout of a survey export or of a plain table of surveys, or else None."""
-    sample = table.iloc[:: len(table) // _SAMPLE_ROWS + 1]
-    dated = dict.fromkeys([*_headers(table, "survey"), *headers(table, "year")])
-    years = [name for name in dated if any(map(_named_survey, texts(sample, name)))]
-    if not years or headers(table, "dhis2") or not _is_of_surveys(sample, years[0]):
+    sample, dated = _sample(table), _dated(table)
+    if not (years := _survey_years(table)):
         return None
     kinds, beside = _headers(table, "survey_type"), _beside(table)
     indicator = _first(headers(table, "metric") + _headers(table, "indicator_id"))
@@ -80,6 +76,41 @@ def export_layout(table: pd.DataFrame, is_place: Callable[[str], bool]) -> Layou
     if len(values) > 1:  # such columns cannot be told to belong to one of the indicators
         values += [beside.pop(name) for name in ("low", "high", "sample size") if name in beside]
     return Layout(area, years, kinds, values, indicator, beside, rest if value else [])
+
+
+def with_surveys(table: pd.DataFrame) -> pd.DataFrame | None:
+    """A table of any layout that names its surveys, with the columns `year` and `survey`, or None.
+
+    A year that cannot be read stays as it is written.
+    """
+    years = _survey_years(table)
+    if not years or any(headers(table, kind) for kind in ("period", "date", "facility")):
+        return None
+    year, survey = np.array(_surveys(table, years, _headers(table, "survey_type")), object).T
+    year = np.where(year == "", texts(table, years[0]), year)
+    return table.drop(columns=_dated(table)).assign(year=year, survey=survey)
+
+
+def _sample(table: pd.DataFrame) -> pd.DataFrame:
+    return table.iloc[:: len(table) // _SAMPLE_ROWS + 1]
+
+
+def _dated(table: pd.DataFrame) -> list[str]:
+    return list(dict.fromkeys([*_headers(table, "survey"), *headers(table, "year")]))
+
+
+def _survey_years(table: pd.DataFrame) -> list[str]:
+    """The columns that give the surveys' years. A table that is not of surveys has none."""
+    sample = _sample(table)
+    years = [name for name in _dated(table) if any(map(_named_survey, texts(sample, name)))]
+    is_surveyed = years and not headers(table, "dhis2") and _is_of_surveys(sample, years[0])
+    return years if is_surveyed else []
+
+
+def _surveys(table: pd.DataFrame, years: list[str], kinds: list[str]) -> list[tuple[str, str]]:
+    """Each row's year and survey."""
+    named = zip(*(texts(table, column) for column in years + kinds), strict=True)
+    return [_survey(each[: len(years)], each[len(years) :]) for each in named]
 
 
 def _is_export(table: pd.DataFrame) -> bool:

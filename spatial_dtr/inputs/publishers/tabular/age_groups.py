@@ -57,6 +57,12 @@ def is_under_five(group: str) -> bool:
     return ages is not None and ages[0] < 1 and 4 <= ages[1] <= 5
 
 
+def is_model_ages(group: str) -> bool:
+    """Whether the group is about the ages 2 to 10, which the model's prevalence is for."""
+    ages = age_range(group)
+    return ages is not None and ages[0] <= 2 and 9 <= ages[1] <= 11
+
+
 def _ranges(groups: Sequence[str]) -> list[tuple[float, float]]:
     """The sorted ranges, or none if any group cannot be read."""
     ranges = [*filter(None, map(age_range, groups))]

@@ -8,15 +8,18 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.labels import headers, is_header, is_total
+from spatial_dtr.inputs.labels import headers, is_header, is_total, kind_of
 from spatial_dtr.inputs.lookup import find_column, short_source, source
 from spatial_dtr.inputs.publishers.findings import Log
 from spatial_dtr.inputs.publishers.options import ReadingOptions, flag
 from spatial_dtr.inputs.publishers.tabular.age_groups import (
+    age_range,
     are_disjoint,
     cover_all_ages,
+    is_model_ages,
     is_under_five,
 )
+from spatial_dtr.inputs.publishers.tabular.context import one_group, other_rows, without_kept
 from spatial_dtr.inputs.undecided import UndecidedError
 
 # Of the values of a column of places, at least this share lie in one zone each.
@@ -34,6 +37,7 @@ class Breakdown:
         columns: The columns that gave the reporters and the parts.
         by_facility: Whether the reporters are health facilities.
         under_five: Whether every row is about young children.
+        of_some: Whether the rows leave out some of the people, as those of one age or sex do.
     """
 
     reporter: pd.Categorical
@@ -42,6 +46,7 @@ class Breakdown:
     columns: list[str]
     by_facility: bool
     under_five: bool
+    of_some: bool
 
 
 def find_breakdown(
@@ -74,6 +79,11 @@ def find_breakdown(
     kept = _without_parts_of_totals(table, slot, reporters, parts, log)
     ages = [name for name in headers(others, "age") if name not in asked]
     young = [_checked_ages(table[kept], name, name in parts, measure) for name in ages]
+    partial = {name: _some_ages(table[kept], name, measure) for name in ages}
+    partial = {name: partial.get(name) or one_group(table, name, measure) for name in columns}
+    for name in without_kept(table, [x for x in partial if partial[x]], options):
+        whose = "ages 2 to 10, or under five" if measure == "prevalence" else "all ages and sexes"
+        raise other_rows(table, name, partial[name], f"{measure} must be that of {whose}")
     return Breakdown(
         _reporters(table, rows, reporters),
         joined_texts([_without_totals(table, name) for name in parts], len(table)),
@@ -81,6 +91,7 @@ def find_breakdown(
         [*reporters, *parts],
         any(is_header(name, "facility") for name in reporters),
         any(young),
+        any(young) or any(partial.values()),
     )
 
 
@@ -140,7 +151,9 @@ def _undecided(table: pd.DataFrame, column: str) -> UndecidedError:
 def _without_totals(table: pd.DataFrame, column: str) -> np.ndarray:
     """The column's text, with "" in place of a total."""
     codes, distinct = pd.factorize(texts(table, column))
-    return np.array(["" if is_total(text) else text for text in distinct], object)[codes]
+    of_people = is_header(column, "group")
+    totals = [is_total(text) or (of_people and is_header(text, "everyone")) for text in distinct]
+    return np.where(totals, "", distinct).astype(object)[codes]
 
 
 def _without_parts_of_totals(
@@ -172,6 +185,16 @@ def _checked_ages(table: pd.DataFrame, column: str, divides: bool, measure: str)
             "population is that of all ages. Give every age group, or their total."
         )
     return bool(groups) and all(map(is_under_five, groups))
+
+
+def _some_ages(table: pd.DataFrame, column: str, measure: str) -> list[str]:
+    """The age groups in `column`, if they are not those that `measure` is for."""
+    groups = [text for text in pd.unique(_without_totals(table, column)) if text]
+    if not all(map(age_range, groups)) or cover_all_ages(groups):
+        return []
+    if measure == "prevalence":
+        return [text for text in groups if not (is_under_five(text) or is_model_ages(text))]
+    return groups if kind_of(measure) else []
 
 
 def _reporters(table: pd.DataFrame, rows: pd.DataFrame, columns: list[str]) -> pd.Categorical:

@@ -1,15 +1,12 @@
 """The cells of a table that hold its measures, and what sets their rows apart."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.inputs.columns import texts
 from spatial_dtr.inputs.labels import kind_of
-from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.numerals import MISSING
-from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, span_in, whole_year
+from spatial_dtr.inputs.publishers.periods import NO_YEAR, Span, whole_year
 from spatial_dtr.inputs.publishers.places.zone_matcher import Matches
 from spatial_dtr.inputs.publishers.tabular.breakdowns import (
     codes_of,
@@ -50,23 +47,13 @@ def _is_filled(table: pd.DataFrame, column: str) -> np.ndarray:
     return np.array([text.casefold() not in MISSING for text in distinct], bool)[codes]
 
 
-def span_in_name(table: pd.DataFrame) -> Span | None:
-    """The one period in the name of the table's sheet, or else of its file."""
-    stem = Path(source(table).partition("#")[0]).stem
-    for name in (table.attrs.get("sheet") or "", stem):
-        span, rest = span_in(name)
-        if span is not None and span == whole_year(span.year) and span_in(rest)[0] is None:
-            return span
-    return None
-
-
 def row_keys(
     cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable, matches: Matches
 ) -> pd.DataFrame:
     """What `find_breakdown` takes, from the first of the `cells` in each row of the `table`."""
     layout, place = given.layout, matches.place[cells["row"]]
     when = [cells[name] for name in SPAN] if layout.year or layout.periods else []
-    what = [table[name] for name in (layout.metric, "survey" * given.is_survey) if name]
+    what = [table[name] for name in (layout.metric, "survey" * given.names_surveys) if name]
     slot = codes_of([cells["zone"], *when, *what])
     # Names that an alias has merged are parts of their zone, in a zone where two meet.
     name = pd.factorize(matches.places["name"].map(str.casefold))[0][place]

@@ -1,5 +1,6 @@
 """Where a table keeps its values: in columns, in the rows of a metric, or across the periods."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from spatial_dtr.inputs.units import split_unit
 
 _NO_VALUES = ("year", "period", "date", "metric", "units", "country", "level", "deleted", "option")
 _SAMPLE_ROWS = 2000
+_BEFORE_YEAR = re.compile(r"[ _](?:in|en|em)$", re.IGNORECASE)  # as in "Population en 2019"
 
 
 class ValueBlock(NamedTuple):
@@ -104,7 +106,8 @@ def _across_periods(table: pd.DataFrame) -> dict[str, list[ValueBlock]]:
         table.columns, spans_in(list(table.columns), source(table)), strict=True
     ):
         if span is not None:
-            label = rest.strip(" _.,:") or "value"
+            label = _BEFORE_YEAR.sub("", rest.strip(" _.,:*"))
+            label = "value" if not label or is_header(label, "estimate") else label
             label = first.setdefault(fold(label), label)
             blocks.setdefault(label, []).append(ValueBlock(name, None, span))
     return blocks

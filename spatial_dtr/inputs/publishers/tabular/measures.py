@@ -7,11 +7,24 @@ from itertools import product
 import pandas as pd
 
 from spatial_dtr.core.errors import InputError, some
-from spatial_dtr.inputs.labels import description_of, is_header, kind_of, meaning_of, words
+from spatial_dtr.inputs.labels import (
+    description_of,
+    is_header,
+    is_total,
+    kind_of,
+    meaning_of,
+    words,
+)
 from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.names import loose_key
 from spatial_dtr.inputs.publishers.options import STRUCTURE, flag
-from spatial_dtr.inputs.publishers.tabular.age_groups import are_disjoint, cover_all_ages, with_ages
+from spatial_dtr.inputs.publishers.tabular.age_groups import (
+    age_range,
+    are_disjoint,
+    cover_all_ages,
+    with_ages,
+)
+from spatial_dtr.inputs.publishers.tabular.context import is_group, misnamed
 from spatial_dtr.inputs.publishers.tabular.layouts import (
     Layout,
     ValueBlock,
@@ -56,14 +69,51 @@ def choose_measures(
         main = _routine_counts(found, named)
     else:
         main = {role: found[role]} if found[role] else {}
+    is_neutral = not main
     main = main or {role: _unlabelled(table, role, free)}
     for name, labels in main.items():
         if not labels:
             raise _absent(table, layout, role, free)
         if len(labels) > 1 and name not in named and labels not in named.values():
             raise _several(table, name, list(labels))
+    if kind_of(role) and named.keys().isdisjoint(main):
+        _refuse_misnamed(table, role, main, is_neutral)
+    if role != "population" and "population" not in named:  # it may name a group of people
+        found["population"] = numeric_labels(table, found.get("population", {}))
+    if "prevalence" in main:
+        found |= _bare_interval(table, free, found)
     along = _COMPANIONS.get(role, ()) + ROUTINE * ("cases" in main)
     return main | {name: found[name] for name in along if name in named or len(found[name]) == 1}
+
+
+def _bare_interval(
+    table: pd.DataFrame, free: Labels, found: dict[str, Labels]
+) -> dict[str, Labels]:
+    """Ends such as "Lower CI", if they are the two columns after the only column of prevalence."""
+    blocks = [block for each in found["prevalence"].values() for block in each]
+    if len(blocks) != 1 or blocks[0].metric or any(found[end] for end in INTERVAL):
+        return {}
+    after = list(table.columns[table.columns.get_loc(blocks[0].column) + 1 :][:2])
+    kinds = zip(after, ("low", "high"), strict=False)
+    if sum(x in free and is_header(split_unit(x)[0], kind) for x, kind in kinds) < 2:
+        return {}
+    return {end: {x: free[x]} for end, x in zip(INTERVAL, after, strict=True)}
+
+
+def _refuse_misnamed(
+    table: pd.DataFrame, role: str, main: dict[str, Labels], is_neutral: bool
+) -> None:
+    labels = {name: next(iter(each)) for name, each in main.items()}
+    if reason := misnamed(table, role, " ".join(labels.values()), is_neutral):
+        name, label = next(iter(labels.items()))
+        raise MeasureAbsentError(
+            f"{source(table)} has {label!r}, but {reason}. Give a table of {description_of(role)}. "
+            f"Only if this is one after all, add {flag('--column', name, label)}.",
+            "columns",
+            name,
+            [label],
+            file=source(table),
+        )
 
 
 def _named(table: pd.DataFrame, layout: Layout, columns: Mapping[str, str]) -> dict[str, Labels]:
@@ -86,13 +136,24 @@ def two_meanings(file: str, label: str, one: str, other: str) -> InputError:
 
 
 def _known(measure: str, blocks: Labels) -> Labels:
-    """The labels known to mean `measure`, in a unit that it can have. Its own name beats others."""
+    """The labels known to mean `measure`, in a unit that it can have.
+
+    A count under our own name for it, such as Tested, beats others, which may be its parts.
+    """
     bare = {label: split_unit(label)[0] for label in blocks if _unit_fits(label, measure)}
     own = [label for label, text in bare.items() if loose_key(text) == loose_key(measure)]
     if measure.startswith("report"):  # DHIS2 puts the data set's name first
         bare = {label: text.rpartition(" - ")[2] for label, text in bare.items()}
     known = [label for label, text in bare.items() if _means(text, measure)]
-    return {label: blocks[label] for label in own or known}
+    if exact := [label for label in known if not _is_vague(label)]:
+        known = [label for label in own if label in exact and kind_of(measure) == "count"] or exact
+    elif own:
+        known = own
+    return {label: blocks[label] for label in known}
+
+
+def _is_vague(label: str) -> bool:
+    return (meaning := meaning_of(split_unit(label)[0])) is not None and meaning.is_vague
 
 
 def _means(label: str, measure: str) -> bool:
@@ -138,6 +199,8 @@ def _routine_counts(found: dict[str, Labels], named: dict[str, Labels]) -> dict[
         "cases": found[_first(("cases", "positive"), found, named)],
         "tested": found["tested"],
     }
+    if named.keys().isdisjoint(["cases", "positive"]) and all(map(_is_vague, counts["cases"])):
+        counts["cases"] = counts["cases"] | found["positive"]  # either may be the confirmed ones
     present = {name: labels for name, labels in counts.items() if labels}
     return present or {name: found[name] for name in ROUTINE if found[name]}
 
@@ -155,11 +218,23 @@ def _unlabelled(table: pd.DataFrame, role: str, blocks: Labels) -> Labels:
     neutral = [
         label
         for label, bare in fitting.items()
-        if is_header(bare, "neutral") or len(loose_key(bare)) <= bool(numeric[label][0].span)
+        if is_header(bare, "neutral")
+        or is_header(bare, "sum" if kind_of(role) == "count" else "mean")
+        or len(loose_key(bare)) <= bool(numeric[label][0].span)
     ]
+    if role == "population" and (total := _total_of_groups(list(fitting))):
+        neutral = [total]
     if not neutral and not kind_of(role):
         neutral = [label for label, bare in fitting.items() if not meaning_of(bare)]
     return {label: numeric[label] for label in neutral}
+
+
+def _total_of_groups(labels: list[str]) -> str | None:
+    """The one total among `labels`, if others are its sexes, residences or ages."""
+    bare = {label: split_unit(label)[0] for label in labels}
+    groups = [text for text in bare.values() if is_group(text) or age_range(text)]
+    totals = [label for label, text in bare.items() if is_total(text) and text not in groups]
+    return totals[0] if len(totals) == 1 and len(groups) > 1 else None
 
 
 def numeric_labels(table: pd.DataFrame, blocks: Labels) -> Labels:

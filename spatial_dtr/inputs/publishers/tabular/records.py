@@ -7,8 +7,8 @@ import pandas as pd
 
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs.columns import texts
-from spatial_dtr.inputs.labels import headers, is_total, kind_of, meaning_of
-from spatial_dtr.inputs.lookup import row_name, short_source, source
+from spatial_dtr.inputs.labels import headers, is_total, kind_of
+from spatial_dtr.inputs.lookup import refuse, row_name, short_source, source
 from spatial_dtr.inputs.name_columns import ColumnMatch
 from spatial_dtr.inputs.publishers.atlas import is_atlas_table
 from spatial_dtr.inputs.publishers.options import ReadingOptions
@@ -25,8 +25,14 @@ from spatial_dtr.inputs.publishers.tabular.cells import (
     SPAN,
     filled_cells,
     row_keys,
-    span_in_name,
     with_summands,
+)
+from spatial_dtr.inputs.publishers.tabular.context import (
+    is_of_young,
+    refuse_doubtful_unit,
+    refuse_other_things,
+    span_in_name,
+    without_kept,
 )
 from spatial_dtr.inputs.publishers.tabular.file_units import Columns, FileUnits
 from spatial_dtr.inputs.publishers.tabular.sheets import MeasureTable
@@ -44,6 +50,7 @@ DEFAULTS = {
     "line": 0,
     "modelled": False,
     "under_five": False,
+    "of_some": False,  # whether the table leaves out some of the people
     "by_facility": False,
     "zeros_omitted": False,  # as in DHIS2's exports
 }
@@ -83,6 +90,7 @@ class TableReader:
                 f"{source(table)} has no values of {given.role} for these zones. Check the file."
             )
         cells = self._dated(cells.assign(zone=zone[cells["row"]]), table, given)
+        _refuse_nameless_parts(cells, table, given, matches)
         self._settle_unknown(cells, table, link, matches)
         cells = cells[cells["zone"] != UNKNOWN]
         if len(cells):
@@ -96,8 +104,8 @@ class TableReader:
                 line=lines.to_numpy()[cells["row"]],
                 modelled=is_atlas_table(table),
                 zeros_omitted=bool(headers(table, "dhis2")),
-                is_survey=given.is_survey,
-                survey=texts(table, "survey")[cells["row"]] if given.is_survey else "",
+                is_survey=given.names_surveys,
+                survey=texts(table, "survey")[cells["row"]] if given.names_surveys else "",
             )
             .dropna(subset="value")
         )
@@ -166,8 +174,10 @@ class TableReader:
         used, first, position = np.unique(cells["row"], return_index=True, return_inverse=True)
         rows = row_keys(cells.iloc[first], table.iloc[used], given, matches)
         columns = [name for name in given.other_columns if name not in matches.columns]
-        log = self.matcher.log
-        options = self.options.of(source(table))
+        log, options = self.matcher.log, self.options.of(source(table))
+        open_columns = without_kept(table, columns, options)
+        labels = " ".join(cells["label"].unique())
+        refuse_other_things(table.iloc[used], open_columns, given.role, labels)
         found = find_breakdown(table.iloc[used], rows, columns, given.role, options, log)
         log.each(
             "combined", short_source(table), (x for x in found.columns if table[x].nunique() > 1)
@@ -177,6 +187,7 @@ class TableReader:
             part=with_summands(found.part[position], cells, given),
             by_facility=found.by_facility,
             under_five=found.under_five,
+            of_some=found.of_some,
         )
         return cells[(found.kept & ~self._left_out(found))[position]]
 
@@ -199,7 +210,10 @@ class TableReader:
             values[at], unit_names[measure, label] = read_values(
                 *columns[measure, label], measure, flagged.get(measure), settled.get(measure), log
             )
-            young[at] = (meaning := meaning_of(split_unit(label)[0])) and meaning.under_five
+            if not (measure in flagged or split_unit(label)[1] or given.layout.units):
+                column, unit = columns[measure, label][0], unit_names[measure, label]
+                refuse_doubtful_unit(table, column, measure, unit, values[at])
+            young[at] = given.role == "prevalence" and is_of_young(table, label)
         lines = pd.Series(table.index[cells["row"]]).where(~np.isnan(values))
         for (measure, label), at in labels.items():
             log.read(
@@ -211,6 +225,21 @@ class TableReader:
                 left_out=given.rows_in_file - lines.nunique(),
             )
         return cells.assign(value=values, under_five=young | cells.get("under_five", False))
+
+
+def _refuse_nameless_parts(
+    cells: pd.DataFrame, table: pd.DataFrame, given: MeasureTable, matches: Matches
+) -> None:
+    """Refuse rows with no zone that are no totals, since they name a ward, an age or the like."""
+    nameless = (matches.places["name"] == "").to_numpy()[matches.place]
+    nameless &= np.isin(np.arange(len(table)), cells["row"])
+    if not nameless.any():
+        return
+    finer = {x for kind in ("facility", "locality", "group", "age") for x in headers(table, kind)}
+    for column in (x for x in given.other_columns if x in finer and x not in matches.columns):
+        named = [bool(text) and not is_total(text) for text in texts(table, column)]
+        problem = f", though the row has a {column}. Repeat the zone's name in every row."
+        refuse(table, matches.columns[0], nameless & named, problem)
 
 
 def _columns(

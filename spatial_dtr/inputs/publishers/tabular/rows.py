@@ -1,20 +1,27 @@
-"""A table's rows before their values are read: filtered, and with the zones down the side."""
+"""A table's rows before their values are read: filtered, with zones and months down the side."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.inputs.columns import booleans, texts
-from spatial_dtr.inputs.labels import headers, is_header
+from spatial_dtr.inputs.labels import headers, is_header, meaning_of
 from spatial_dtr.inputs.lookup import find_column, short_source
 from spatial_dtr.inputs.matching import rows_where
+from spatial_dtr.inputs.names import loose_words
 from spatial_dtr.inputs.publishers.findings import Log
+from spatial_dtr.inputs.publishers.periods.calendars import GREGORIAN_MONTHS
 from spatial_dtr.inputs.publishers.places.zone_matcher import ZoneMatcher
-from spatial_dtr.inputs.publishers.tabular.layouts import distinct_texts, sample_of
+from spatial_dtr.inputs.publishers.tabular.context import span_in_name
+from spatial_dtr.inputs.publishers.tabular.layouts import distinct_texts, find_layout, sample_of
+from spatial_dtr.inputs.units import split_unit
 
 _ZONE = "zone_id"
+_PARTS_OF_YEAR = {"month": "|".join(GREGORIAN_MONTHS), "quarter": "[qt][1-4]"}
+_YEAR = re.compile(r"\d\d")
 _GAPS = re.compile(r"[\s_]+")
 
 
@@ -51,30 +58,65 @@ def with_zones_down(table: pd.DataFrame, matcher: ZoneMatcher) -> pd.DataFrame:
 
     Any other table is returned as it is.
     """
-    cuts = {name: cut for name in table.columns if (cut := _zone_in(name, matcher))}
+    cuts = {name: cut for name in table.columns if (cut := _cut(name, matcher.is_place))}
     if len({zone for _, zone in cuts.values()}) < 2 or _names_zones(table, matcher):
         return table
     labels = sorted({label for label, _ in cuts.values()}, key=len, reverse=True)
     for name in table.columns:  # a misspelt zone's header has the same label as the others
         if name not in cuts and not _describes_rows(table, name):
             cuts |= next(({name: cut} for x in labels if (cut := _beside(name, x))), {})
-    shared = table.drop(columns=list(cuts))
-    by_zone: dict[str, dict[str, pd.Series]] = {}
-    for name, (label, zone) in cuts.items():
-        by_zone.setdefault(zone, {})[label or "value"] = table[name]
-    rows = pd.concat(shared.assign(**{_ZONE: zone}, **cells) for zone, cells in by_zone.items())
-    rows.attrs = table.attrs
     matcher.log.add("zones_across", short_source(table))
+    return _stacked(table, cuts, _ZONE)
+
+
+def with_months_down(table: pd.DataFrame, columns: Mapping[str, str], log: Log) -> pd.DataFrame:
+    """A table whose headers are months or quarters with no year, with a row for each of those.
+
+    The year is in a column, or in the name of the sheet or file. Any other table is returned as it
+    is, and so is one with a measure for the whole year, known or named in `columns`.
+    """
+    for kind, pattern in _PARTS_OF_YEAR.items():
+        cuts = {x: cut for x in table.columns if (cut := _cut(x, partial(_fits, pattern)))}
+        if len({part for _, part in cuts.values()}) < 3 or any(map(_YEAR.search, cuts)):
+            continue
+        layout = find_layout(table.drop(columns=list(cuts)), columns)
+        meanings = (
+            meaning_of(split_unit(x)[0]) for x, b in layout.blocks.items() if not b[0].metric
+        )
+        named = (x for ours, x in columns.items() if ours not in ("zone_id", "year", "metric"))
+        is_yearly = any(each and each.measure not in ("", "population") for each in meanings)
+        if layout.periods or is_yearly or any(find_column(table, x) for x in named):
+            continue
+        if layout.year:
+            return _stacked(table, cuts, kind)
+        if span := span_in_name(table):
+            log.add("year_in_name", short_source(table), span.year)
+            return _stacked(table, cuts, kind).assign(year=str(span.year))
+    return table
+
+
+def _fits(pattern: str, text: str) -> bool:
+    return bool(re.fullmatch(pattern, loose_words(text).rstrip(".")))
+
+
+def _stacked(table: pd.DataFrame, cuts: Mapping[str, tuple[str, str]], column: str) -> pd.DataFrame:
+    """The table with a new `column`. `cuts` gives, for some headers, a label and its value there."""
+    shared = table.drop(columns=list(cuts))
+    blocks: dict[str, dict[str, pd.Series]] = {}
+    for name, (label, key) in cuts.items():
+        blocks.setdefault(key, {})[label or "value"] = table[name]
+    rows = pd.concat(shared.assign(**{column: key}, **cells) for key, cells in blocks.items())
+    rows.attrs = table.attrs
     return rows
 
 
-def _zone_in(header: str, matcher: ZoneMatcher) -> tuple[str, str] | None:
-    """The header's label and its zone, which is the longest name at either end."""
+def _cut(header: str, is_key: Callable[[str], object]) -> tuple[str, str] | None:
+    """The header's label and its key, such as a zone, which is the longest at either end."""
     cuts = [("", header)]
     for gap in _GAPS.finditer(header):
         before, after = header[: gap.start()], header[gap.end() :]
         cuts += [(before, after), (after, before)]
-    found = [cut for cut in cuts if re.search(r"[^\W\d]", cut[1]) and matcher.is_place(cut[1])]
+    found = [cut for cut in cuts if re.search(r"[^\W\d]", cut[1]) and is_key(cut[1])]
     return max(found, key=lambda cut: len(cut[1]), default=None)
 
 

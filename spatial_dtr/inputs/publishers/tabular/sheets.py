@@ -15,6 +15,7 @@ from spatial_dtr.inputs.publishers.options import STRUCTURE, ReadingOptions
 from spatial_dtr.inputs.publishers.periods import span_in
 from spatial_dtr.inputs.publishers.places.zone_matcher import NoZonesError, ZoneMatcher
 from spatial_dtr.inputs.publishers.surveys.dhs import survey_rows
+from spatial_dtr.inputs.publishers.surveys.dhs_layout import with_surveys
 from spatial_dtr.inputs.publishers.tabular.layouts import Layout, distinct_texts, find_layout
 from spatial_dtr.inputs.publishers.tabular.measures import (
     Labels,
@@ -22,8 +23,14 @@ from spatial_dtr.inputs.publishers.tabular.measures import (
     choose_measures,
     numeric_labels,
 )
-from spatial_dtr.inputs.publishers.tabular.rows import kept_rows, with_levels, with_zones_down
+from spatial_dtr.inputs.publishers.tabular.rows import (
+    kept_rows,
+    with_levels,
+    with_months_down,
+    with_zones_down,
+)
 
+_SURVEYED = "prevalence", "coverage"
 # The columns of `survey_rows` that go with a prevalence.
 _BESIDE_PREVALENCE = {"prevalence_low": "low", "prevalence_high": "high", "tested": "sample size"}
 
@@ -36,6 +43,7 @@ class MeasureTable:
         places: The columns that may name the zones.
         other_columns: All that hold no wanted value, period, metric or unit.
         is_survey: Whether it was laid out as a survey's, and now has the columns of `survey_rows`.
+        names_surveys: Whether its column `survey` names each row's, in that or any other layout.
         log: The findings so far, which count only if the table is used.
     """
 
@@ -46,6 +54,7 @@ class MeasureTable:
     places: list[str]
     other_columns: list[str]
     is_survey: bool
+    names_surveys: bool
     rows_in_file: int
     log: Log
 
@@ -127,9 +136,15 @@ def _measure_table(
 ) -> MeasureTable:
     table = kept_rows(sheet, options.keep, matcher.log)
     survey = survey_rows(table, matcher.is_place, matcher.log)
-    table = with_zones_down(with_levels(table), matcher) if survey is None else survey
-    # A survey's rows have our own headers by now.
-    columns = {k: v for k, v in options.columns.items() if survey is None or k not in STRUCTURE}
+    dated = None if survey is not None or role not in _SURVEYED else with_surveys(table)
+    # A survey's rows have our own headers by now, and so have the years that name surveys.
+    renamed = STRUCTURE if survey is not None else ("year",) * (dated is not None)
+    columns = {k: v for k, v in options.columns.items() if k not in renamed}
+    if survey is None:
+        table = with_levels(table if dated is None else dated)
+        table = with_zones_down(with_months_down(table, columns, matcher.log), matcher)
+    else:
+        table = survey
     layout = find_layout(table, columns)
     if survey is not None:  # a sample size or an interval is no measure without its indicator
         layout = replace(layout, blocks={x: b for x, b in layout.blocks.items() if b[0].metric})
@@ -147,9 +162,18 @@ def _measure_table(
     places = [named] if named else others
     if layout.units and _holds_places(table, layout.units, matcher):
         layout = replace(layout, units=None)
-    others = [name for name in others if name != layout.units]
+    others = [x for x in others if x != layout.units and not (renamed and x == "survey")]
     return MeasureTable(
-        table, role, layout, measures, places, others, survey is not None, len(sheet), matcher.log
+        table,
+        role,
+        layout,
+        measures,
+        places,
+        others,
+        survey is not None,
+        bool(renamed),
+        len(sheet),
+        matcher.log,
     )
 
 
