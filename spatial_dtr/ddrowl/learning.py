@@ -26,7 +26,7 @@ from spatial_dtr.ddrowl.result import Rule
 from spatial_dtr.ddrowl.value.explanations import SurrogateTree, leading_covariates
 from spatial_dtr.ddrowl.value.holdout import hold_out
 from spatial_dtr.inputs.columns import proportions
-from spatial_dtr.inputs.lookup import files_of, refuse, require_column
+from spatial_dtr.inputs.lookup import files_of, refuse, refuse_total, require_column
 
 MAX_REPEATS = 100
 SUSPICIOUS = 0.97  # an outcome explained this well suggests a covariate that was measured with it
@@ -57,6 +57,7 @@ def learn_rule(
     chosen.check_options()
     require_range("repeats", repeats, 1, MAX_REPEATS)
     table = as_table(table)
+    refuse_total(table)
     notes = list(table.attrs.get("notes", ()))
     roles = require_column(table, treatment), require_column(table, outcome)
     known, propensity_columns = _given_propensity(table, propensity, notes)

@@ -11,8 +11,11 @@ import pandas as pd
 from spatial_dtr.core.errors import InputError, some
 from spatial_dtr.core.paths import split_sheet
 from spatial_dtr.core.phrases import Phrase
+from spatial_dtr.inputs.labels import is_total
 from spatial_dtr.inputs.names import Names
 from spatial_dtr.inputs.units import split_unit, unit_kind
+
+_FOOT_ROWS, _MOST_CATEGORIES = 5, 20
 
 Refusal = Callable[[str], InputError]
 
@@ -80,6 +83,22 @@ def require_rows(table: pd.DataFrame) -> None:
     """Refuse a table of zones and years that has no rows."""
     if table.empty:
         raise InputError(f"{source(table)} has no rows. Give one for each zone and year.")
+
+
+def refuse_total(table: pd.DataFrame) -> None:
+    """Refuse a table of people with a row near its end that starts with a word such as Total."""
+    for position in range(max(len(table) - _FOOT_ROWS, 0), len(table)):
+        cells = table.iloc[position].reset_index(drop=True).dropna()
+        cells = cells[cells != ""]
+        if cells.empty or not isinstance(text := cells.iloc[0], str) or not is_total(text):
+            continue
+        column = table.iloc[:, cells.index[0]]
+        # In a column of categories, a word such as "both" is a value like any other.
+        if (column == text).sum() == 1 and column.nunique() > min(len(table) / 2, _MOST_CATEGORIES):
+            raise InputError(
+                f"{where(table, position)}: {text!r} starts a row that sums up the others, and is "
+                "no person. Remove the row."
+            )
 
 
 def find_column(table: pd.DataFrame, name: str) -> str | None:

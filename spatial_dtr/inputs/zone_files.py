@@ -1,5 +1,6 @@
 """The layers of a file of boundaries, as GDAL reads them, and what is wrong if it cannot."""
 
+import json
 import warnings
 import zipfile
 import zlib
@@ -60,10 +61,33 @@ def _read(
     info = pyogrio.read_info(dataset, layer=layer)
     check_count(info["features"], str(path))
     zones = pyogrio.read_dataframe(dataset, layer=layer, fid_as_index=True, on_invalid="fix")
+    if info["driver"] == "GeoJSON" and dataset == str(path) and path.suffix.lower() != ".zip":
+        _require_features(path, len(zones))
     key = info["fid_column"]
     if key and key not in zones.columns:  # a GeoPackage's key column is often the id
         zones[key] = zones.index
     return zones.set_axis(pd.RangeIndex(1, len(zones) + 1))
+
+
+def _require_features(path: Path, count: int) -> None:
+    """GDAL passes over any member of a GeoJSON collection whose type is not "Feature"."""
+    data = path.read_bytes()
+    if data.count(b'"properties"') - data.count(b'"crs"') == count:  # as in any usual file
+        return
+    try:
+        members = json.loads(data, object_hook=_without_shape, strict=False)["features"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return  # it is no plain collection, and GDAL has read it
+    odd = (n for n, x in enumerate(members, 1) if type(x) is not dict or x.get("type") != "Feature")
+    if len(members) > count and (place := next(odd, None)):
+        raise InputError(
+            f'{path}, feature {place}: it lacks "type": "Feature", so it cannot be read. Correct '
+            "it, or export the file again."
+        )
+
+
+def _without_shape(member: dict[str, object]) -> dict[str, object]:
+    return {key: member[key] for key in ("type", "features") if key in member}
 
 
 def _dataset(path: Path, layer: str | None) -> str:

@@ -4,8 +4,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from spatial_dtr import learn_rule
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.inputs import columns
+from spatial_dtr.inputs.lookup import refuse_total
 from spatial_dtr.inputs.tables import read_table
 from spatial_dtr.report.csv_files import write_csv
 
@@ -157,3 +159,42 @@ def test_points_in_counts_need_other_values_to_settle_them(tmp_path):
         columns.counts(doubtful, "people")
     settled = read_table(written(tmp_path, "id;people\na;130.050\nb;1.200.000\n"))
     assert columns.counts(settled, "people").tolist() == [130_050, 1_200_000]
+
+
+@pytest.mark.parametrize(
+    "units", ["name,years,%,mg/dL", "Unit,(years),(%),", "(id),-,[percent],kg"]
+)
+def test_a_row_of_units_is_no_row_of_data(tmp_path, units):
+    path = tmp_path / "table.csv"
+    path.write_text(f"id,age,share,dose\n{units}\nA,30,0.5,7\nB,41,0.7,9\n")
+    table = read_table(path)
+    assert table.index.tolist() == [3, 4]
+    assert table.columns[1] == "age"
+    assert table.columns[2] in ("share (%)", "share (percent)")
+    assert "line 2 was read as the columns' units" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("first", ["C,unknown,unknown,unknown", "C,years,0.1,kg", "A,n,n,n"])
+def test_a_first_row_with_other_words_stays(tmp_path, first):
+    path = tmp_path / "table.csv"
+    path.write_text(f"id,age,share,dose\n{first}\nA,30,0.5,7\nB,41,0.7,9\nD,52,0.6,8\n")
+    assert read_table(path).index.tolist() == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_a_stata_file_that_ends_in_zeros_is_damaged(tmp_path, version):
+    path = tmp_path / "table.dta"
+    table = pd.DataFrame({"year": range(2000, 2020), "cases": [0.0] * 20})
+    table.to_stata(path, version=version, write_index=False)
+    assert len(read_table(path)) == 20
+    path.write_bytes(path.read_bytes()[:-100] + bytes(100))
+    with pytest.raises(InputError, match="cannot be read as a Stata file"):
+        read_table(path)
+
+
+def test_a_total_under_people_is_refused():
+    people = pd.DataFrame({"eye": ["left", "right"] * 20 + ["both"], "id": range(41), "y": 1.0})
+    refuse_total(people)
+    summed = pd.concat([people, pd.DataFrame({"id": ["Total"], "y": [41.0]})], ignore_index=True)
+    with pytest.raises(InputError, match="row 41: 'Total' starts a row that sums up"):
+        learn_rule(summed, "eye", "y")

@@ -128,3 +128,16 @@ def test_a_geopackage_keeps_columns_that_differ_only_in_case(tmp_path, with_shap
     assert has_shapes(written) == with_shapes
     expected = {"Type": "a", "TYPE_3": "b", "type_2": "c", "FID_2": "d", "geom_2": "e"}
     assert written.iloc[0][list(expected)].to_dict() == expected
+
+
+@pytest.mark.parametrize("kind", ["feature", "Polygon", None])
+def test_a_feature_that_would_be_skipped_is_refused(tmp_path, kind):
+    shape = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 0]]]}
+    features = [
+        {"type": each, "properties": {"id": name}, "geometry": shape}
+        for name, each in zip("ABC", ["Feature", kind, "Feature"], strict=True)
+    ]
+    path = tmp_path / "zones.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    with pytest.raises(InputError, match="feature 2: it lacks"):
+        read_zones(path)

@@ -12,6 +12,7 @@ from spatial_dtr.inputs.numerals import RECALCULATE, UNCALCULATED
 from spatial_dtr.inputs.reading.grid import Cells, Grid
 from spatial_dtr.inputs.reading.row_kinds import Body
 from spatial_dtr.inputs.reading.stacked import Spans, is_stacked, joined
+from spatial_dtr.inputs.reading.unit_rows import is_units, with_units
 
 _SAMPLE_ROWS, _BODY_ROWS, _SAMPLE_COLUMNS = 100, 30, 500
 _LONGEST_TITLE = 300
@@ -47,8 +48,19 @@ def find_header(grid: Grid, source: str, notes: list[str]) -> Header:
         tags = None  # among the data
     _note(grid, PurePath(source).name, rows, tags, others[0] < rows[0], notes)
     title = " ".join(cell for row in others if row < rows[0] for cell in cells[row] if cell)
-    end = max(rows[-1], tags or 0) + 1
-    return Header(_names(grid, rows, source), rows, end, title[:_LONGEST_TITLE])
+    names, last = _names(grid, rows, source), max(rows[-1], tags or 0)
+    below = [row for row in others if row > last][: _BODY_ROWS + 1]
+    if below and is_units(cells[below[0]], Body([cells[row] for row in below[1:]])):
+        last = below[0]
+        names = with_units(names, grid.cells([last])[0])
+        notes.append(
+            phrase(
+                "{source}: line {line} was read as the columns' units.",
+                source=PurePath(source).name,
+                line=int(grid.lines[last]),
+            )
+        )
+    return Header(names, rows, last + 1, title[:_LONGEST_TITLE])
 
 
 def _sample(grid: Grid) -> dict[int, Cells]:

@@ -31,13 +31,25 @@ def _read(data: bytes, source: str) -> pd.DataFrame:
             with reader:
                 for labels in reader.value_labels().values():
                     _tell_apart(labels)
-                return reader.read()
+                return _whole(reader.read(), data)
     except (ValueError, LookupError, OverflowError, MemoryError, struct.error) as error:
         cause = " ".join(str(error).split())[:80]
         raise InputError(
             f"{source} cannot be read as a Stata file ({cause}). Copy it again, or save it from "
             "Stata with `export delimited`."
         ) from error
+
+
+def _whole(table: pd.DataFrame, data: bytes) -> pd.DataFrame:
+    """The table, unless its file ends in the zeros that a broken download leaves."""
+    if not data.endswith(b"\0"):
+        return table
+    is_zero = table.isin([0, ""])
+    lost = is_zero.all(axis=1).to_numpy()
+    # Before Stata 13, a file had no closing tag. Its ids and years are never all zero, though.
+    if data.startswith(b"<stata_dta>") or (lost[-1:].any() and not is_zero[~lost].any().all()):
+        raise ValueError("its end is missing")
+    return table
 
 
 def _tell_apart(labels: dict[int, str]) -> None:

@@ -44,7 +44,8 @@ def _stem(table: pd.DataFrame) -> str:
 
 def is_of_young(table: pd.DataFrame, label: str) -> bool:
     """Whether the label, or a name of its table, is a known label of prevalence under five."""
-    meanings = (meaning_of(split_unit(text)[0]) for text in (label, *names_of(table)))
+    names = [] if sign_in(label, ["2 ?(to)? ?10"]) else names_of(table)
+    meanings = (meaning_of(split_unit(text)[0]) for text in (label, *names))
     return any(meaning and meaning.under_five for meaning in meanings)
 
 
@@ -132,7 +133,7 @@ def other_rows(
 def refuse_doubtful_unit(
     table: pd.DataFrame, column: pd.DataFrame, measure: str, unit: Sequence[str], values: np.ndarray
 ) -> None:
-    """Refuse a `column` of `values` that were read in an undeclared `unit`, if `table` doubts it."""
+    """Refuse a `column` of `values` read in an undeclared `unit`, if the `table` doubts it."""
     (label,) = column.columns
     title, values = table.attrs.get("title") or "", values[~np.isnan(values)]
     if list(unit) == [PROPORTION.name] and split_unit(title)[1] == PERCENT and values.any():

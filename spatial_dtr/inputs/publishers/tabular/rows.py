@@ -100,7 +100,7 @@ def _fits(pattern: str, text: str) -> bool:
 
 
 def _stacked(table: pd.DataFrame, cuts: Mapping[str, tuple[str, str]], column: str) -> pd.DataFrame:
-    """The table with a new `column`. `cuts` gives, for some headers, a label and its value there."""
+    """The table with a new `column`. `cuts` gives some headers' labels, and their keys in it."""
     shared = table.drop(columns=list(cuts))
     blocks: dict[str, dict[str, pd.Series]] = {}
     for name, (label, key) in cuts.items():
