@@ -50,19 +50,14 @@ def test_the_page_shows_the_figures_of_its_files(server, open_page, settled, mix
         table = pd.read_csv(archive.open("plan.csv"), dtype={"zone_id": str})
         study = tomllib.load(archive.open("study.toml"))
         assert f'<html lang="{language}"' in archive.read("report.html").decode()
-    assert study["exclusions"] == [{"zones": [zone["zone_id"]]}]
+    assert study["exclusions"] == [{"zones": [zone["name"]]}]
     costs = table.groupby("name")["cost"].sum()
     assert costs[zone["name"]] == 0 and cost(page) == round(costs.sum())
     choose(page, costs.idxmax())
     assert number(page.inner_text("#zone [data-reason=cost]")) == round(costs.max())
-    if language == "en":
-        assert page.inner_text("[data-figure=cases]") == counted(table["cases"].sum())
-
-
-def counted(value):
-    """To three significant digits."""
-    rounded = float(f"{value:.3g}")
-    return f"{rounded / 1e6:g} million" if rounded >= 1e6 else f"{rounded:,.0f}"
+    for outcome in ("cases", "deaths"):  # to three significant digits
+        shown = page.inner_text(f"[data-figure={outcome}]")
+        assert number(shown) == float(f"{table[outcome].sum():.3g}")
 
 
 def test_two_tabs_agree_after_a_hundred_quick_changes_and_a_reload(server, open_page, settled):
