@@ -1,4 +1,4 @@
-"""The forests that treatment rules are compared with. Each returns -1 or +1 for the new people.
+"""The learners that treatment rules are compared with. Each returns -1 or +1 for the new people.
 
 EconML is installed with `pip install econml`. grf needs `Rscript` on the path.
 """
@@ -8,7 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LinearRegression, LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import KFold, train_test_split
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
 
 GRF = """
 read <- function(name, rows) matrix(readBin(name, "double", file.size(name) / 8), rows)
@@ -55,4 +59,62 @@ def grf(x, arm, outcome, new, seed):
         return np.where(np.fromfile(Path(scratch, "effects")) > 0, 1, -1)
 
 
-PEERS = {"DRPolicyForest": policy_forest, "CausalForestDML": causal_forest, "grf": grf}
+def _kernel_ridge(x, y):
+    """Return a Gaussian kernel ridge, with the width and penalty of least leave-one-out error."""
+    distances, level, fits = cdist(x, x, "sqeuclidean") / x.shape[1], y.mean(), []
+    for rate in (0.03, 0.15, 0.6):
+        spectrum, vectors = np.linalg.eigh(np.exp(-rate * distances).astype(np.float32))
+        for penalty in np.logspace(-2.5, 2, 10):
+            inverse = 1 / (spectrum + penalty)
+            weights = vectors @ (inverse * ((y - level) @ vectors))
+            fits.append((np.mean((weights / (vectors**2 @ inverse)) ** 2), rate, weights))
+    _, rate, weights = min(fits, key=lambda fit: fit[0])
+    return lambda new: level + np.exp(-rate * cdist(new, x, "sqeuclidean") / x.shape[1]) @ weights
+
+
+def _contrasts(x, arm, outcome, seed):
+    """Return doubly robust contrasts, from a kernel ridge in each arm and a logistic propensity."""
+    contrasts = np.empty(len(x))
+    for known, held in KFold(5, shuffle=True, random_state=seed).split(x):
+        model = LogisticRegressionCV(Cs=np.logspace(-4, 0, 5), cv=3, scoring="neg_log_loss")
+        chance = model.fit(x[known], arm[known]).predict_proba(x[held])[:, 1].clip(0.05, 0.95)
+        groups = (known[arm[known] == each] for each in (-1, 1))
+        low, high = (_kernel_ridge(x[rows], outcome[rows])(x[held]) for rows in groups)
+        errors = (outcome[held] - high) / chance, (low - outcome[held]) / (1 - chance)
+        contrasts[held] = high - low + np.where(arm[held] > 0, *errors)
+    return contrasts
+
+
+def _on_contrasts(regress):
+    def learner(x, arm, outcome, new, seed):
+        scaler = StandardScaler().fit(x)
+        x, new = scaler.transform(x), scaler.transform(new)
+        return np.where(regress(x, _contrasts(x, arm, outcome, seed), seed)(new) > 0, 1, -1)
+
+    return learner
+
+
+def _network(x, y, seed):
+    """Return a network whose penalty and epochs did best on a held-out fifth, refitted on all."""
+    x, y = x.astype(np.float32), (y / y.std()).astype(np.float32)
+    known, held, taught, truth = train_test_split(x, y, test_size=0.2, random_state=seed)
+    shape = {"hidden_layer_sizes": (64, 32), "learning_rate_init": 0.005, "random_state": seed}
+    tried = []
+    for penalty in (0.1, 1.0, 3.0):
+        network = MLPRegressor(alpha=penalty, **shape)
+        for epoch in range(1, 61):
+            error = np.mean((network.partial_fit(known, taught).predict(held) - truth) ** 2)
+            tried.append((error, penalty, epoch))
+    _, penalty, epochs = min(tried)
+    network = MLPRegressor(alpha=penalty, **shape)
+    for _ in range(epochs):
+        network.partial_fit(x, y)
+    return network.predict
+
+
+FORESTS = {"DRPolicyForest": policy_forest, "CausalForestDML": causal_forest, "grf": grf}
+PEERS = {
+    **FORESTS,
+    "kernel": _on_contrasts(lambda x, y, seed: _kernel_ridge(x, y)),
+    "network": _on_contrasts(_network),
+}

@@ -1,6 +1,7 @@
-"""Treatment rules against forests, on synthetic designs with a known truth.
+"""Treatment rules against other learners, on synthetic designs with a known truth.
 
 regret    each learner on each design. Rows are added to --table, and those there are not rerun
+dense     the same, on designs whose effect draws on many covariates at once
 value     bias, cover and false claims of the reported value
 large     time and regret at 100,000 people and 100 covariates
 """
@@ -14,15 +15,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from rule_peers import PEERS
+from rule_peers import FORESTS, PEERS
 from scipy.special import expit
 from sklearn.dummy import DummyRegressor
 
 import spatial_dtr
+from spatial_dtr.examples.dense_trials import DENSE_DESIGNS
 from spatial_dtr.examples.trials import DESIGNS, TrialDesign
 
 COLUMNS = ["design", "learner", "seed", "regret", "seconds"]
 NEW_PEOPLE = 5000
+FRESH_SEEDS = 1000  # the dense designs are scored on seeds from here, and tuned on those below
 
 
 def ours(x, arm, outcome, new, seed, **options):
@@ -41,26 +44,35 @@ def trial(design, learner, people, seed, **options):
 
 
 def regret(arguments):
+    compare(DESIGNS, FORESTS, range(arguments.draws), arguments)
+
+
+def dense(arguments):
+    compare(DENSE_DESIGNS, PEERS, range(FRESH_SEEDS, FRESH_SEEDS + arguments.draws), arguments)
+
+
+def compare(designs, peers, seeds, arguments):
     table = arguments.table
     table.parent.mkdir(parents=True, exist_ok=True)
     if not table.exists():
         table.write_text(",".join(COLUMNS) + "\n")
     done = set(pd.read_csv(table)[COLUMNS[:3]].itertuples(index=False, name=None))
-    for seed in range(arguments.draws):
-        for name, design in DESIGNS.items():
-            for learner in arguments.learners:
+    for seed in seeds:
+        for name, design in designs.items():
+            for learner in arguments.learners or ["mlp", "dkl", *peers]:
                 if (name, learner, seed) not in done:
-                    row = name, learner, seed, *trial(design, learner, 800, seed)
+                    row = name, learner, seed, *trial(design, learner, design.people, seed)
                     with table.open("a") as file:
                         print(*row, sep=",", file=file)
     rows = pd.read_csv(table)
+    rows = rows[rows["design"].isin(designs) & rows["seed"].isin(seeds)]
     means = rows.pivot_table("regret", "design", "learner", sort=False)
-    best = means.filter(PEERS).min(axis=1)
+    best = means.filter(peers).min(axis=1)
     print(means.round(4), rows.groupby("learner")["seconds"].median().round(1), sep="\n")
     for learner in means.columns.difference(list(PEERS)):
         ratios = means[learner] / best
         print(
-            f"{learner} over the best forest: {np.exp(np.log(ratios).mean()):.2f} in geometric "
+            f"{learner} over the best peer: {np.exp(np.log(ratios).mean()):.2f} in geometric "
             f"mean, and {ratios.max():.2f} at worst ({ratios.idxmax()})"
         )
 
@@ -95,7 +107,7 @@ def value(arguments):
 
 def large(arguments):
     design = replace(DESIGNS[arguments.design], columns=100)
-    for learner in arguments.learners:
+    for learner in arguments.learners or ["mlp", "dkl", *FORESTS]:
         options = {"n_estimators": arguments.trees} if "Forest" in learner else {}
         lost, seconds = trial(design, learner, 100_000, 0, **options)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
@@ -103,12 +115,12 @@ def large(arguments):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (regret, value, large)}
+    studies = {study.__name__: study for study in (regret, dense, value, large)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS))
+    parser.add_argument("--learners", nargs="+", choices=LEARNERS)
     parser.add_argument("--cases", nargs="+", help="of the value study")
     parser.add_argument("--trees", type=int, default=100, help="of EconML, in the large study")
     parser.add_argument("--draws", type=int, default=10)

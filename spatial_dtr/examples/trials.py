@@ -19,6 +19,8 @@ class TrialDesign:
     columns: int = 25
     propensity: Surface | None = None  # of A = +1. None is a 1:1 trial
     correlation: float | None = None  # of normal covariates with the next one. None is U(-1, 1)
+    loadings: np.ndarray | None = None  # [factors, columns] of normal factors, added to them
+    people: int = 800  # in the benchmarks
 
     def covariates(self, people: int, rng: np.random.Generator) -> np.ndarray:
         """Draw covariates [people, columns]."""
@@ -26,7 +28,10 @@ class TrialDesign:
             return rng.uniform(-1, 1, (people, self.columns))
         order = np.arange(self.columns)
         root = np.linalg.cholesky(self.correlation ** np.abs(order[:, None] - order))
-        return rng.standard_normal((people, self.columns)) @ root.T
+        x = rng.standard_normal((people, self.columns)) @ root.T
+        if self.loadings is None:
+            return x
+        return x + rng.standard_normal((people, len(self.loadings))) @ self.loadings
 
     def draw(self, people: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Draw covariates [people, columns], arms [people] and outcomes [people]."""
