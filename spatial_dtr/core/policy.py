@@ -27,7 +27,10 @@ KINDS = {
     "rule-fixed": "spatial_dtr.ddrowl.policies:ArmPolicy",
 }
 # By problem and format version: what turns a policy's data into that of the next version.
-MIGRATIONS = {("spatial", 1): "spatial_dtr.spatial.planning.migrations:from_format_1"}
+MIGRATIONS = {
+    ("spatial", 1): "spatial_dtr.spatial.planning.migrations:from_format_1",
+    ("rule", 1): "spatial_dtr.ddrowl.migrations:from_format_1",
+}
 
 
 class Policy(ABC):

@@ -11,7 +11,7 @@ import numpy as np
 from spatial_dtr.core.caches import cache_folder
 from spatial_dtr.core.storage import result_file
 
-VERSION = 1  # raise it with any change to what a scan's features are
+VERSION = 2  # raise it with any change to what a scan's features are
 CHECKSUM_BYTES = 32
 
 

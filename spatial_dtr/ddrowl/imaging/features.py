@@ -1,7 +1,7 @@
 """A fixed number of ResNet34 features for each person's scan."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -28,13 +28,18 @@ BATCH_PIXELS = 8 * 224**2
 
 @dataclass(frozen=True)
 class ScanOptions:
-    """Take every `every`th of the `middle` slices of `series`, at `size` pixels a side."""
+    """Take every `every`th of the `middle` slices of `series`, at `size` pixels a side.
+
+    With `as_stored`, padding counts as tissue and phase images as any others. Rules that were saved
+    by release 0.3.0 have it, since they learned from such images.
+    """
 
     weights: str = "timm/resnet34.tv_in1k"
     series: str | None = None
     middle: int = 150
     every: int = 5
     size: int | None = None
+    as_stored: bool = False
 
     def __post_init__(self) -> None:
         for name in ("middle", "every"):
@@ -68,7 +73,7 @@ def scan_features(
     stamped = {path: stamps(path) for path in map(Path, paths)}
     options = with_size(options, paths)
     weights = find_weights(options.weights)
-    settings = (digest(weights), options.series, options.middle, options.every, options.size)
+    settings = astuple(replace(options, weights=digest(weights)))
     keys = {path: cache.key(path.resolve(), stamp, settings) for path, stamp in stamped.items()}
     entries = {path: entry for path, key in keys.items() if (entry := cache.load(key))}
     scans = _check_all([path for path in keys if path not in entries], options, progress)
@@ -86,17 +91,13 @@ def scan_features(
 
 
 def _checked(path: Path, options: ScanOptions) -> Scan:
-    return _remembered(
-        path, path.resolve(), hash(stamps(path)), options.series, options.middle, options.every
-    )
+    return _remembered(path, path.resolve(), hash(stamps(path)), replace(options, size=None))
 
 
 @lru_cache(maxsize=4096)
-def _remembered(
-    path: Path, target: Path, state: int, series: str | None, middle: int, every: int
-) -> Scan:
+def _remembered(path: Path, target: Path, state: int, options: ScanOptions) -> Scan:
     """Find and check a scan once. `target` and `state` only make a changed scan be read again."""
-    scan = find_scan(path, series, middle, every)
+    scan = find_scan(path, options.series, options.middle, options.every, options.as_stored)
     require_decodable(scan)
     return scan
 

@@ -9,6 +9,11 @@ from pydicom import Dataset, FileDataset, dcmread
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 LOCALISER = re.compile(r"locali[sz]er|scout|survey|topogram|(?<![a-z])loc(?![a-z])", re.IGNORECASE)
+# How ImageType and ComplexImageComponent name the parts of a complex MR image.
+_PARTS = {"P": "phase", "R": "real", "I": "imaginary"} | {
+    part.upper(): part for part in ("phase", "real", "imaginary")
+}
+_GE_PART, _GE_PARTS = (0x0043, 0x102F), {1: "phase", 2: "real", 3: "imaginary"}
 
 
 @dataclass(frozen=True)
@@ -20,13 +25,20 @@ class Slice:
     series: str
     series_number: str
     description: str
+    protocol: str
     is_localiser: bool
+    part: str  # "magnitude", unless the header says "phase", "real" or "imaginary"
     instance: int
     position: tuple[float, ...]  # empty where the header has none, as is `orientation`
     orientation: tuple[float, ...]  # the directions along a row, then down a column
     shape: tuple[int, int]
     spacing: tuple[float, ...]  # between rows, then between columns
     syntax: UID
+
+    @property
+    def name(self) -> str:
+        """What the series is called. Its description is optional, and so is its protocol's name."""
+        return self.description or self.protocol
 
 
 def read_slices(file: BinaryIO, name: str, size: int) -> list[Slice]:
@@ -87,6 +99,8 @@ def _least_pixel_bytes(header: Dataset, frames: int) -> int:
 
 def _slice(header: Dataset, name: str, frame: int) -> Slice:
     description = str(header.get("SeriesDescription") or "").strip()
+    protocol = str(header.get("ProtocolName") or "").strip()
+    kind = f"{description or protocol} {header.get('ImageType', '')}"
     axes = frame_value(header, frame, "PlaneOrientationSequence", "ImageOrientationPatient")
     orientation = _numbers(axes, 6)
     if orientation and np.linalg.norm(np.cross(orientation[:3], orientation[3:])) < 0.5:
@@ -98,7 +112,9 @@ def _slice(header: Dataset, name: str, frame: int) -> Slice:
         series=str(header.get("SeriesInstanceUID") or ""),
         series_number=str(header.get("SeriesNumber") or ""),
         description=description,
-        is_localiser=bool(LOCALISER.search(f"{description} {header.get('ImageType', '')}")),
+        protocol=protocol,
+        is_localiser=bool(LOCALISER.search(kind)),
+        part=_part(header, frame),
         instance=int(header.get("InstanceNumber") or 0),
         position=_position(header, frame, orientation) if orientation else (),
         orientation=orientation,
@@ -106,6 +122,16 @@ def _slice(header: Dataset, name: str, frame: int) -> Slice:
         spacing=spacing if spacing and min(spacing) > 0 else (1.0, 1.0),
         syntax=header.file_meta.TransferSyntaxUID,
     )
+
+
+def _part(header: Dataset, frame: int) -> str:
+    """Return which part of the complex image a frame is. GE says so only in a tag of its own."""
+    is_ge = str(header.get("Manufacturer")).startswith("GE") and _GE_PART in header
+    if is_ge and isinstance(code := header[_GE_PART].value, int) and code in _GE_PARTS:
+        return _GE_PARTS[code]
+    component = frame_value(header, frame, "MRImageFrameTypeSequence", "ComplexImageComponent")
+    words = [component, *np.atleast_1d(header.get("ImageType"))[2:]]
+    return next((_PARTS[word] for word in words if word in _PARTS), "magnitude")
 
 
 def _position(header: Dataset, frame: int, orientation: tuple[float, ...]) -> tuple[float, ...]:

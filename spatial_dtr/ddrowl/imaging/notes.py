@@ -9,7 +9,7 @@ from spatial_dtr.ddrowl.imaging.scans import Scan
 
 
 def facts_about(scan: Scan) -> dict[str, Any]:
-    description = scan.slices[0].description.casefold()  # free text, so only its hash is kept
+    description = scan.slices[0].name.casefold()  # free text, so only its hash is kept
     return {
         "available": scan.available,
         "left_out": scan.left_out,

@@ -30,7 +30,10 @@ def require_decodable(scan: Scan) -> None:
 
 
 def read_pixels(scan: Scan) -> np.ndarray:
-    """Return pixels [slices, rows, columns] in the scanner's units, with high as bright."""
+    """Return pixels [slices, rows, columns] in the scanner's units, with high as bright.
+
+    Padding, which fills the image outside the field of view, is as dark as the darkest of the rest.
+    """
     require_decodable(scan)
     images = []
     with open_scan(scan.path) as files:
@@ -38,7 +41,8 @@ def read_pixels(scan: Scan) -> np.ndarray:
             with reading(scan.path, name), files.open(name) as file:
                 data = read_dataset(file, pixels=True)
                 images += [_decode(scan, data, one) for one in slices]
-    return np.stack(images)
+    pixels = np.stack(images)
+    return np.nan_to_num(pixels, nan=0 if np.isnan(pixels).all() else np.nanmin(pixels))
 
 
 def prepare(scan: Scan, size: int) -> torch.Tensor:
@@ -62,15 +66,18 @@ def _has_decoder(syntax: UID) -> bool:
 def _unsupported(scan: Scan, syntax: UID, hint: str = "") -> InputError:
     return InputError(
         f"The scan {scan.path} is compressed as {syntax.name}, which no installed decoder could "
-        f"read.{hint} Export it uncompressed or, for JPEG, run `pip install python-gdcm`."
+        f"read.{hint} Export it uncompressed or, for any kind of JPEG, run "
+        '`pip install "pylibjpeg[all]"`.'
     )
 
 
 def _decode(scan: Scan, data: Dataset, one: Slice) -> np.ndarray:
+    """Return a slice [rows, columns], with NaN for its padding."""
     try:
-        image = pixel_array(data, index=one.frame).astype(np.float32)
+        stored = pixel_array(data, index=one.frame)
     except RuntimeError as error:  # every decoder failed
         raise _unsupported(scan, one.syntax, " The file may also be damaged.") from error
+    image = stored.astype(np.float32)
     if image.ndim == 3:
         image = image.mean(axis=2)
     slope, intercept = (
@@ -80,7 +87,20 @@ def _decode(scan: Scan, data: Dataset, one: Slice) -> np.ndarray:
     image = image * float(slope or 1) + float(intercept or 0)
     if not np.isfinite(image).all():
         raise ValueError("some pixels are not numbers")
+    if stored.ndim == 2 and not scan.as_stored:
+        image[_is_padding(data, stored)] = np.nan
     return -image if data.get("PhotometricInterpretation") == "MONOCHROME1" else image
+
+
+def _is_padding(data: Dataset, stored: np.ndarray) -> np.ndarray:
+    """Mark the values from the header's padding value to its range limit, before any rescaling."""
+    kind = {"float32": "Float", "float64": "DoubleFloat"}.get(stored.dtype.name, "")
+    value, limit = (data.get(f"{kind}PixelPadding{end}") for end in ("Value", "RangeLimit"))
+    if not isinstance(value, int | float):
+        return np.zeros(stored.shape, bool)
+    # The cast mends a signed value that was written as unsigned, such as 63536 for -2000.
+    ends = np.array([value, value if limit is None else limit]).astype(stored.dtype)
+    return (stored >= ends.min()) & (stored <= ends.max())
 
 
 def _windowed(scan: Scan, pixels: np.ndarray) -> np.ndarray:

@@ -18,19 +18,29 @@ SAME_DIRECTION = 0.99  # cosine
 
 @dataclass(frozen=True)
 class Scan:
-    """The chosen slices, in order, of the `available` ones. `left_out` counts by reason."""
+    """The chosen slices, in order, of the `available` ones. `left_out` counts by reason.
+
+    `as_stored` is as in `ScanOptions`.
+    """
 
     path: Path
     slices: tuple[Slice, ...]
     available: int
     left_out: dict[str, int]
+    as_stored: bool = False
 
     @property
     def plane(self) -> str:
         return PLANES[np.abs(_normal(self.slices[0])).argmax()]
 
 
-def find_scan(path: Path, series: str | None = None, middle: int = 150, every: int = 5) -> Scan:
+def find_scan(
+    path: Path,
+    series: str | None = None,
+    middle: int = 150,
+    every: int = 5,
+    as_stored: bool = False,
+) -> Scan:
     """Choose every `every`th of the `middle` slices of one series, from the headers alone."""
     left_out: Counter[str] = Counter()
 
@@ -38,20 +48,36 @@ def find_scan(path: Path, series: str | None = None, middle: int = 150, every: i
         kept = list(filter(test, slices))
         if not kept:
             raise InputError(
-                f"The scan {path} has only {reason}. Export it again with its headers intact."
+                f"The scan {path} has only {reason}. Export it again, whole and with its headers."
             )
         left_out[reason] += len(slices) - len(kept)
         return kept
 
     slices, left_out["files that are not DICOM images"] = _all_slices(path)
-    slices = keep(slices, "slices without a series description", lambda s: s.description)
+    if any(_is_fit(one, series) and one.description for one in slices):
+        slices = keep(slices, "slices without a series description", lambda s: s.description)
+    if not as_stored and any(_is_fit(one, series) and _is_magnitude(one) for one in slices):
+        slices = keep(slices, "phase, real or imaginary images", _is_magnitude)
+    elif not (as_stored or series):
+        slices = keep(slices, "phase images", lambda s: s.part != "phase")
     slices = keep(slices, "slices without a position or an orientation", lambda s: s.position)
     chosen = _one_series(path, slices, series)
     left_out["slices of localisers and other series"] = len(slices) - len(chosen)
     stack = keep(chosen, "slices of another size or direction than the rest", _in_stack(chosen))
     ordered = _by_position(stack)
     left_out["slices that repeat a position"] = len(stack) - len(ordered)
-    return Scan(path, tuple(_thin(ordered, middle, every)), len(ordered), dict(+left_out))
+    return Scan(
+        path, tuple(_thin(ordered, middle, every)), len(ordered), dict(+left_out), as_stored
+    )
+
+
+def _is_fit(one: Slice, series: str | None) -> bool:
+    """Whether a slice could be of the series that is wanted."""
+    return series.strip().casefold() in one.name.casefold() if series else not one.is_localiser
+
+
+def _is_magnitude(one: Slice) -> bool:
+    return one.part == "magnitude"
 
 
 def _all_slices(path: Path) -> tuple[list[Slice], int]:
@@ -72,7 +98,7 @@ def _all_slices(path: Path) -> tuple[list[Slice], int]:
 def _one_series(path: Path, slices: list[Slice], text: str | None) -> list[Slice]:
     groups = defaultdict(list)
     for one in slices:
-        groups[one.series, one.series_number, one.description].append(one)
+        groups[one.series, one.series_number, one.name].append(one)
     everything = list(groups.values())
     matches = _matching(everything, text) if text else everything
     proper = [group for group in matches if not all(one.is_localiser for one in group)]
@@ -86,7 +112,7 @@ def _one_series(path: Path, slices: list[Slice], text: str | None) -> list[Slice
             f"The scan {path} has {problem}. It has {listed}. "
             "Set `series` to text from one description, or give another scan."
         )
-    alike = len({group[0].description.casefold() for group in candidates}) == 1
+    alike = len({group[0].name.casefold() for group in candidates}) == 1
     remedy = "Keep only one in the scan." if alike else "Set `series` to text that only one has."
     raise InputError(f"The scan {path} has {len(candidates)} series that fit: {listed}. {remedy}")
 
@@ -94,13 +120,13 @@ def _one_series(path: Path, slices: list[Slice], text: str | None) -> list[Slice
 def _matching(groups: list[list[Slice]], text: str) -> list[list[Slice]]:
     """Return the series described as `text`, or else those whose description contains it."""
     text = text.strip().casefold()
-    whole = [group for group in groups if group[0].description.casefold() == text]
-    return whole or [group for group in groups if text in group[0].description.casefold()]
+    whole = [group for group in groups if group[0].name.casefold() == text]
+    return whole or [group for group in groups if text in group[0].name.casefold()]
 
 
 def _label(group: list[Slice]) -> str:
     number = f"series {group[0].series_number}, " if group[0].series_number else ""
-    return f"{group[0].description} ({number}slices: {len(group)})"
+    return f"{group[0].name or 'no description'} ({number}slices: {len(group)})"
 
 
 def _normal(one: Slice) -> np.ndarray:

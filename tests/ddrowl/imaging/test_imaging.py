@@ -21,6 +21,7 @@ from spatial_dtr.ddrowl.imaging.features import ScanOptions, scan_features, with
 from spatial_dtr.ddrowl.imaging.pixels import prepare, read_pixels
 from spatial_dtr.ddrowl.imaging.reduction import Reduction
 from spatial_dtr.ddrowl.imaging.scans import find_scan
+from spatial_dtr.ddrowl.migrations import from_format_1
 from spatial_dtr.examples.scans import demo_scans
 
 PATTERN = np.arange(48, dtype=np.uint16).reshape(6, 8)
@@ -165,6 +166,66 @@ def test_a_series_is_chosen_by_its_description_and_never_guessed(tmp_path):
             find_scan(folder, text)
 
 
+def test_a_series_needs_no_description(tmp_path):
+    folder = write(tmp_path / "scan", stack(3, SeriesDescription=""))
+    assert levels(folder) == [0, 1, 2]
+    write(folder, [image(9, SeriesDescription="Scout", SeriesInstanceUID="1.2")], "scout")
+    assert levels(folder) == [0, 1, 2]
+    other = image(7, SeriesDescription="", ProtocolName="FLAIR", SeriesInstanceUID="1.3")
+    write(folder, [other], "other")
+    assert levels(folder, series="flair") == [7]
+    with pytest.raises(InputError, match=r"2 series.*FLAIR.*no description"):
+        find_scan(folder)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"ImageType": ["ORIGINAL", "PRIMARY", "P", "ND"]},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "PHASE MAP", "P", "FFE"]},
+        {"ImageType": ["ORIGINAL", "PRIMARY", "R"], "SeriesInstanceUID": "1.2"},
+        {"ComplexImageComponent": "IMAGINARY"},
+        {"Manufacturer": "GE MEDICAL SYSTEMS"},
+    ],
+    ids=str,
+)
+def test_magnitude_is_read_whatever_comes_first(tmp_path, tags):
+    others = [image(level, PATTERN + 100, InstanceNumber=1, **tags) for level in range(3)]
+    for data in others if "Manufacturer" in tags else ():
+        data.private_block(0x0043, "GEMS_PARM_01", create=True).add_new(0x2F, "SS", 1)
+    folder = write(tmp_path / "scan", others + stack(3, InstanceNumber=9))
+    assert levels(folder) == levels(folder, series="T1") == [0, 1, 2]
+    assert find_scan(folder).left_out == {"phase, real or imaginary images": 3}
+    if "SeriesInstanceUID" not in tags:
+        assert levels(folder, as_stored=True) == [100, 100, 100]
+
+
+@pytest.mark.parametrize(
+    ("padding", "tags"),
+    [
+        ([-32768], {"PixelPaddingValue": ("SS", -32768)}),
+        ([-2000], {"PixelPaddingValue": ("US", 63536)}),
+        ([3000, 3001], {"PixelPaddingValue": ("SS", 3001), "PixelPaddingRangeLimit": ("SS", 3000)}),
+    ],
+)
+def test_padding_is_as_dark_as_air(tmp_path, padding, tags):
+    plain = np.repeat([0, 0, 500, 1000], 16).reshape(8, 8).astype(np.int16)
+    padded = plain.copy()
+    padded[: len(padding)] = np.array(padding)[:, None]
+    data = image(0, padded, RescaleSlope=2, RescaleIntercept=-1024)
+    for keyword, (kind, value) in tags.items():
+        data.add_new(keyword, kind, value)
+    folder = write(tmp_path / "padded", [data])
+    seen = prepare(find_scan(folder), 8)
+    np.testing.assert_allclose(seen[0], plain / 1000, atol=1e-6)
+    assert not torch.allclose(seen, prepare(find_scan(folder, as_stored=True), 8), atol=0.1)
+
+
+def test_a_rule_of_format_1_reads_scans_as_it_did():
+    saved = {"layout": {"scans": {"series": None, "size": 64}}}
+    assert ScanOptions(**from_format_1(saved)["layout"]["scans"]).as_stored
+
+
 def test_the_same_picture_stored_in_other_ways_gives_the_same_image(tmp_path):
     def seen(name, data):
         return prepare(find_scan(write(tmp_path / name, [data]) / "0"), 32)
@@ -242,7 +303,7 @@ def test_unreadable_scans_are_refused_by_name(tmp_path):
     video = image(PixelData=encapsulate([b"data"]))
     video.file_meta.TransferSyntaxUID = uid.MPEG2MPML
     write(tmp_path / "video", [video])
-    write(tmp_path / "nameless", stack(2, SeriesDescription=""))
+    write(tmp_path / "phase", stack(2, ImageType=["ORIGINAL", "PRIMARY", "P"]))
     write(tmp_path / "scout", stack(2, SeriesDescription="AAHead_Scout"))
     for name, cause in {
         "absent": "does not exist",
@@ -250,8 +311,8 @@ def test_unreadable_scans_are_refused_by_name(tmp_path):
         "flipped.zip": "is damaged",
         "empty.dcm": "is damaged",
         "brain.nii": "holds no DICOM",
-        "video": "MPEG2.*uncompressed",
-        "nameless": "only slices without a series description",
+        "video": "MPEG2.*uncompressed.*pylibjpeg",
+        "phase": "only phase images",
         "scout": "only localisers",
     }.items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
