@@ -119,7 +119,7 @@ class _Form:
     def _by_name(self, key: str, option: FieldInfo) -> Iterator[Field]:
         """The fields of a table that has an entry for each intervention, type or covariate."""
         study, given, section = self.study, getattr(self.study, key), shape_of(option).section
-        used = {
+        used: dict[str, Mapping[str, Any]] = {
             "intervention": study.other_interventions,
             "net_types": {self._spelt(name): study.net_type(name) for name in study.nets.type},
             "thresholds": {name: study.threshold(name) for name in study.interventions},

@@ -69,7 +69,7 @@ def _without(rule: Mapping[str, Any], zones: np.ndarray, places: Places) -> list
 
 def _named(zones: Iterable[int], provinces: list[str], places: Places) -> Iterator[dict[str, Any]]:
     """Those of the `provinces` that the zones fill, and then the other zones."""
-    left, whole = {*map(int, zones)}, []
+    left, whole = {*map(int, zones)}, list[str]()
     for name in provinces:
         if (inside := {*places.zones(Place(province=[name])).tolist()}) <= left:
             left, whole = left - inside, [*whole, name]
