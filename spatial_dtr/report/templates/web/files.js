@@ -32,9 +32,16 @@ class FileIntake {
       const { choose, act, item, tick, more } = target.dataset;
       if (choose !== undefined) picker.click();
       if (act) this.act(act, item ? { item: [item] } : {});
+      if (target.name?.startsWith("role-")) this.untickRivals(target);
       if (tick) all(tick, root).forEach((box) => (box.checked = true));
       if (more !== undefined) target.insertAdjacentElement("beforebegin", Object.assign(target.previousElementSibling.cloneNode(), { value: "" })).focus();
     });
+  }
+
+  // A file that is not used has no other role.
+  untickRivals(box) {
+    const rivals = all(`[name="${box.name}"]`, box.form).filter((each) => each !== box && [each.value, box.value].includes("unused"));
+    rivals.forEach((each) => (each.checked = false));
   }
 
   send(files) {
