@@ -81,7 +81,8 @@ def read_files(page, raw, zone, say):
 
 
 def test_dropped_files_give_a_plan_and_its_files(running, open_page, settled, raw, small_country):
-    zones, panel = small_country[0], small_country[1].drop(columns="source")
+    zones, panel = small_country
+    panel = panel.drop(columns="source").sort_values(["zone_id", "year"], ignore_index=True)
     for language, width, say in (("en", 1366, str), ("fr", 390, FRENCH.get)):
         with running() as server:
             page = open_page(server, language, width)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -231,6 +232,36 @@ def test_answers_outlast_a_restart_and_give_the_tables_of_prepare(running, opene
     panel = pd.read_csv(opened[0].files["panel"])
     pd.testing.assert_frame_equal(panel, expected, check_dtype=False)
     pd.testing.assert_frame_equal(panel[PANEL.columns], PANEL, check_dtype=False)
+
+
+def test_the_layer_the_rows_and_each_files_prevalence_are_asked_about(files, opened, outside):
+    ZONES.to_file(outside / "zones.gpkg", layer="older")
+    nets = PANEL.drop(columns="prevalence").rename(columns={"zone_id": "district"})
+    nets = pd.concat([nets.assign(source="draft", coverage=0.9), nets.assign(source="final")])
+    with pd.ExcelWriter(book := io.BytesIO()) as sheets:
+        PANEL.query("year == 2023").drop(columns="coverage").to_excel(sheets, index=False)
+        pd.DataFrame({"note": ["a"], "by": ["b"]}).to_excel(sheets, sheet_name="Notes", index=False)
+    maps = {f"map_{year}.tif": raster(0.5) for year in (2021, 2022)}
+    tables = {"nets.csv": nets, "survey.xlsx": book.getvalue()}
+    files.drop(maps | tables | {"zones.gpkg": (outside / "zones.gpkg").read_bytes()})
+    html = files.do("roles", {"role-0": ["prevalence"]})
+    for about, label in [
+        ("Which layer", "zones"),
+        ("Which rows", "final"),
+        ("map_2021.tif", "Estimated"),
+        ("survey.xlsx", "Measured"),
+        ("map_2021.tif", "Children aged 2"),
+        ("survey.xlsx", "Children under five"),
+    ]:
+        question = html.partition("</form>")[0]
+        assert about in question
+        html = files.do("answer", {"choice": re.findall(rf'value="(\d)">{label}', question)})
+    files.do("plan")
+    panel = pd.read_csv(opened[0].files["panel"])
+    assert panel["coverage"].tolist() == PANEL["coverage"].tolist()
+    assert panel["prevalence"].tolist() == [x for z in (1, 2, 3, 4) for x in (0.5, 0.5, z / 10)]
+    assert panel["modelled"].tolist() == [True, True, False] * 4
+    assert panel["ages"].tolist() == ["2-10", "2-10", "6-59 months"] * 4
 
 
 def test_the_empty_page_loads_no_reader():

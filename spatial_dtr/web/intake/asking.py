@@ -69,5 +69,4 @@ def about_assumptions(findings: Sequence[Finding], state: State) -> Iterator[Que
             group = group_of(file.partition("#")[0])  # only a sheet's name follows a #
             yield Question(option, group, choices=choices)
     if "outliers_flag" in items and all(each.option != "outliers" for each in state.answers):
-        examples = {"": items["outliers_flag"][:EXAMPLES]}
-        yield Question("outliers", choices=("flag", "replace"), examples=examples)
+        yield Question("outliers", choices=("flag", "replace"))

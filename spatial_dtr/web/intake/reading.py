@@ -106,7 +106,7 @@ def _read(store: Store, outcome: Outcome) -> None:
 
 def _paths(store: Store, roles: dict[str, list[str]]) -> dict[str, list[Path]]:
     """The files of each role. A shapefile goes by its .shp."""
-    paths = defaultdict(list)
+    paths = defaultdict[str, list[Path]](list)
     for group, files in store.state.groups.items():
         for role in roles[group]:
             paths[role] += map(store.path, files if files[0].kind == "raster" else files[:1])

@@ -92,5 +92,6 @@ class FileIntake {
   show({ version, html }) {
     if (version !== this.version) this.screen.innerHTML = html;
     this.version = version;
+    fitTables();
   }
 }
