@@ -136,14 +136,16 @@ def hostile_scenarios(small_scenarios):
     plans = {
         new.name: small_scenarios.plans[old.name] for old, new in zip(kept, variants, strict=True)
     }
-    return replace(
+    hostile = replace(
         small_scenarios,
         variants=[*variants, Variant("budget 1", {}, "budget", 1)],
         plans=plans,
         problems={"budget 1": HOSTILE[0]},
-        next_purchases=small_scenarios.next_purchases.assign(name=HOSTILE[0], province=HOSTILE[1]),
         notes=HOSTILE,
     )
+    table = small_scenarios.next_purchases.assign(name=HOSTILE[0], gains=HOSTILE[1])
+    vars(hostile)["further"] = small_scenarios.further._replace(table=table)
+    return hostile
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from spatial_dtr.core.choices import require_choice
 from spatial_dtr.core.phrases import Language
 from spatial_dtr.core.storage import PathLike, result_folder
 from spatial_dtr.report.csv_files import marked, write_csv
+from spatial_dtr.report.languages import translator
 from spatial_dtr.report.maps.geopackage import write_geopackage
 from spatial_dtr.report.maps.outlines import outlines
 from spatial_dtr.report.plan.layer import plan_layer
@@ -39,7 +40,8 @@ def write_plan_folder(
     summary = plan.summary() | ({} if scenario is None else {"scenario": scenario})
     with result_folder(folder, "plan", summary, plan.panel.inputs) as staged:
         write_csv(marked(plan.table, plan.study.synthetic), staged / "plan.csv")
-        write_csv(marked(plan.reasons, plan.study.synthetic), staged / "reasons.csv")
+        reasons = plan.reasons.assign(reason=plan.explanations.map(translator(language).said))
+        write_csv(marked(reasons, plan.study.synthetic), staged / "reasons.csv")
         write_csv(marked(plan.left_out, plan.study.synthetic), staged / "left_out.csv")
         if plan.panel.is_estimated and scenario in (None, BASE):
             write_csv(marked(plan.history, plan.study.synthetic), staged / "history.csv")

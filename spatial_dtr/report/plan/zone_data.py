@@ -9,7 +9,7 @@ from spatial_dtr.report.plan import mix
 from spatial_dtr.report.plan.map_layers import by_year, plan_layers
 from spatial_dtr.report.plan.names import Names
 from spatial_dtr.report.plan.zone_charts import zone_charts
-from spatial_dtr.report.plan.zone_reasons import reason_figures, terms_of
+from spatial_dtr.report.plan.zone_reasons import reason_figure, reason_figures, terms_of
 from spatial_dtr.spatial.planning.estimates import latest_interval
 from spatial_dtr.spatial.planning.plan import Plan
 from spatial_dtr.spatial.planning.study.interventions import NETS
@@ -41,6 +41,7 @@ def zone_data(plan: Plan, language: Language = "en", explained: bool = True) -> 
     mapped = plan_layers(plan, names, text.labels)
     figures = mapped | _amounts(plan, names, text.labels) | _interval_ends(plan, mapped)
     figures |= reason_figures(plan, text.labels, explained)
+    figures["reason"] = reason_figure(plan, names, explained)
     terms, term_figures = terms_of(plan, names, text, explained)
 
     def present(keys: str) -> list[str]:
@@ -57,7 +58,7 @@ def zone_data(plan: Plan, language: Language = "en", explained: bool = True) -> 
         "tooltip": present("package coverage now projected"),
         "columns": [key for key in columns if key not in hidden],
         "sort": "cases_averted" if is_mix else "score",
-        "statements": present("package whole_package"),
+        "statements": present("reason package whole_package"),
         "facts": [key for key in present(_FACTS) if key not in hidden],
         "charts": zone_charts(plan, text.charts),
         "terms": terms,

@@ -36,6 +36,13 @@ def reason_figures(plan: Plan, labels: dict[str, str], explained: bool) -> dict[
     }
 
 
+def reason_figure(plan: Plan, names: Names, explained: bool) -> Figure:
+    """Why each zone gets what it gets, in a sentence."""
+    if not explained:
+        return pending("", "text")
+    return figure("", [names.words.said(each) for each in plan.explanations], "text")
+
+
 def terms_of(
     plan: Plan, names: Names, text: Any, explained: bool
 ) -> tuple[dict[str, Any] | None, dict[str, Figure]]:

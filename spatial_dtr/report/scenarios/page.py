@@ -10,12 +10,11 @@ from spatial_dtr.report.pages import compact, render
 from spatial_dtr.report.plan.mix import is_mix
 from spatial_dtr.report.plan.pages import overview, plan_context
 from spatial_dtr.report.scenarios.differences import differences
+from spatial_dtr.report.scenarios.next_data import next_data
 from spatial_dtr.report.scenarios.zone_data import scenario_zones
 from spatial_dtr.spatial.planning.gains_and_losses import gains_and_losses
 from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
 from spatial_dtr.spatial.planning.scenarios.variants import BASE, TARGET
-
-MOST_PURCHASES = 20
 
 
 def scenarios_context(
@@ -59,8 +58,8 @@ def scenarios_page(
         .abs()
         .to_numpy(na_value=0)
         .max(),
-        purchases=scenarios.next_purchases[:MOST_PURCHASES].to_dict("records"),
-        purchase_count=len(scenarios.next_purchases),
+        further=scenarios.further,
+        next_data=next_data(scenarios, context["language"]),
         outlines=outlines,
         zone_data=scenario_zones(scenarios, context["language"]),
     )

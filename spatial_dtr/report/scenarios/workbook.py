@@ -10,6 +10,7 @@ from spatial_dtr.report.pages import wording
 from spatial_dtr.report.plan import workbook as plan_workbook
 from spatial_dtr.report.workbooks import worded_sheets, write_workbook
 from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
+from spatial_dtr.spatial.planning.scenarios.next_purchases import SPENT_PREFIX
 from spatial_dtr.spatial.planning.study.schema import BURDENS
 
 _ENDS = "", "_low", "_high"
@@ -27,6 +28,7 @@ FORMATS = {
     **dict.fromkeys(_COUNTS, "#,##0"),
     **{f"{name}_change{end}": plan_workbook.COUNT for name in BURDENS for end in _ENDS},
     **{f"{kind}_per_{name[:-1]}": "#,##0.00" for name in BURDENS for kind in _UNIT_COSTS},
+    **{f"cumulative_{name}_averted": plan_workbook.COUNT for name in BURDENS},
     "solver_gap": "0.000%",
     **dict.fromkeys(("coverage_change", "coverage_added"), "0.0%"),
     **dict.fromkeys((f"cost_per_averted{end}" for end in _ENDS), "#,##0.00"),
@@ -48,6 +50,7 @@ def write_scenarios_workbook(
     }
     formats = FORMATS | dict.fromkeys(_COSTS, "#,##0.00" if base.funding.counts_nets else "0.000%")
     formats |= dict.fromkeys(_POINTS, plan_workbook.small_format(base) + "%")
+    formats |= {key: "#,##0" for key in tables["next"] if key.startswith(SPENT_PREFIX)}
     write_workbook(worded_sheets(tables, words, formats), path)
 
 
@@ -61,4 +64,5 @@ def _translated(
         problem=[words.said(scenarios.problem(name)) for name in names],
     )
     zones = tables["zones"].assign(scenario=tables["zones"]["scenario"].map(names))
-    return tables | {"scenarios": compared, "zones": zones}
+    said = {key: [words.said(each) for each in tables["next"][key]] for key in ("gains", "loses")}
+    return tables | {"scenarios": compared, "zones": zones, "next": tables["next"].assign(**said)}

@@ -28,8 +28,9 @@ class ZonePanel {
   }
 
   statement(key) {
-    const line = element("p", fillIn(this.figures.data.words.pair, { label: this.figures.label(key), value: "" }));
-    line.append(this.slot("strong", key, { id: `zone-${key}` }));
+    const label = this.figures.label(key);
+    const line = element("p", label && fillIn(this.figures.data.words.pair, { label, value: "" }));
+    line.append(this.slot(label ? "strong" : "span", key, { id: `zone-${key}` }));
     return line;
   }
 

@@ -144,10 +144,12 @@ def _by_zone(old: _Side, new: _Side, years: np.ndarray, amounts: list[str]) -> p
 def _of_campaigns(old: _Side, new: _Side, years: np.ndarray) -> Iterator[_Change]:
     was, now = old.served, new.served
     (old_type, old_effect), (new_type, new_effect) = old.nets(), new.nets()
+    has_types = len({*old_type.flat, *new_type.flat} - {""}) > 1
     is_whole = (was >= NOTHING) != (now >= NOTHING)
     for year, zone in zip(*np.nonzero(is_whole | (abs(now - was) >= LEAST_CHANGE)), strict=True):
         change = float(now[year, zone] - was[year, zone])
-        yield zone, change < 0, _campaign(int(years[year]), round(100 * abs(change)))
+        kind = str((old_type if change < 0 else new_type)[year, zone]) if has_types else ""
+        yield zone, change < 0, _campaign(int(years[year]), round(100 * abs(change)), kind)
     is_swapped = (old_type != new_type) & (old_type != "") & (new_type != "")
     for year, zone in zip(*np.nonzero(is_swapped), strict=True):
         is_loss, types = new_effect[year, zone] < old_effect[year, zone], (old_type, new_type)
@@ -156,10 +158,13 @@ def _of_campaigns(old: _Side, new: _Side, years: np.ndarray) -> Iterator[_Change
 
 
 @cache
-def _campaign(year: int, percent: int) -> str:
-    if percent >= 99:
-        return phrase("the campaign of {year}", year=year)
-    return phrase("nets for {percent:.0f}% of its people in {year}", percent=percent, year=year)
+def _campaign(year: int, percent: int, kind: str) -> str:
+    if percent < 99:
+        said = {"nets": called(kind or "nets"), "percent": percent, "year": year}
+        return phrase("{nets} for {percent:.0f}% of its people in {year}", **said)
+    if kind:
+        return phrase("{name} in {years}", name=called(kind), years=year)
+    return phrase("the campaign of {year}", year=year)
 
 
 @cache

@@ -165,6 +165,13 @@ class JudgedPlan:
         return gain.mean >= max(least, 2 * gain.se) and gain.chance >= 2 / 3
 
     @property
+    def cost(self) -> float:
+        """Money or, where nets are not counted, mean coverage."""
+        if self.funding.counts_nets:
+            return float(self.table["cost"].sum())
+        return self.judgement(self.published).evaluation.cost
+
+    @property
     def costs(self) -> dict[str, float]:
         """Of each policy that buys nets. It is empty where nets are not counted."""
         problem, solution = self.problem, self.solution

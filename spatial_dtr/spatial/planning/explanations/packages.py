@@ -56,14 +56,22 @@ class ZonePackages:
         if not chosen or not self._average > 0:
             return phrase("Gets {what}.", what=what)
         value, cost = (each[zone] for each in self._of_chosen)
-        said = {"what": what, "averts": self._averts(value / cost if cost else 0)}
-        if not fixed:
-            return phrase("Gets {what}: for the money, this {averts} the plan as a whole.", **said)
-        return phrase(
-            "Gets {what}: for the money, spending on {chosen} {averts} the plan as a whole.",
-            chosen=listed(chosen),
-            **said,
-        )
+        merit = value / cost if cost else 0
+        said = {"what": what, "averts": self._averts(merit)}
+        if fixed:
+            gets = phrase(
+                "Gets {what}: for the money, spending on {chosen} {averts} the plan does on "
+                "average.",
+                chosen=listed(chosen),
+                **said,
+            )
+        else:
+            gets = phrase(
+                "Gets {what}: for the money, this {averts} the plan does on average.", **said
+            )
+        if self._median_unfunded < merit < 0.95 * self._average:
+            return sentences(gets, phrase("That still beats most of what is left unfunded."))
+        return gets
 
     def _without(self, what: str, merit: float, limit: Limit | None) -> str:
         if not merit > 0:
@@ -73,7 +81,7 @@ class ZonePackages:
             cause = ran_out(limit) if limit else phrase("it adds little to the rest of the plan")
             return phrase("No {what}: {cause}.", what=what, cause=cause)
         return phrase(
-            "No {what}, as {cause}: for the money, it {averts} the plan as a whole.",
+            "No {what}, as {cause}: for the money, it {averts} the plan does on average.",
             what=what,
             cause=ran_out(limit),
             averts=self._averts(merit),
@@ -159,6 +167,12 @@ class ZonePackages:
     def _average(self) -> float:
         value, cost = (each.sum() for each in self._of_chosen)
         return value / cost if cost else 0.0
+
+    @cached_property
+    def _median_unfunded(self) -> float:
+        """For the money, among the campaigns that are missed and each zone's best other option."""
+        merits = np.concatenate([self._of_nets.ravel(), np.fmax.reduce(self._of_others, axis=1)])
+        return np.inf if np.isnan(merits).all() else float(np.nanmedian(merits))
 
     @cached_property
     def _of_nets(self) -> np.ndarray:

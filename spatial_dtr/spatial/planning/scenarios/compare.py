@@ -21,7 +21,6 @@ from spatial_dtr.spatial.planning.planner import Planner, require_spendable
 from spatial_dtr.spatial.planning.problem import Problem
 from spatial_dtr.spatial.planning.scenarios.checkpoints import Checkpoints, problem_key
 from spatial_dtr.spatial.planning.scenarios.comparison import Scenarios
-from spatial_dtr.spatial.planning.scenarios.next_purchases import next_purchases
 from spatial_dtr.spatial.planning.scenarios.own_plans import read_own_plan
 from spatial_dtr.spatial.planning.scenarios.targets import at_scale, least_budget
 from spatial_dtr.spatial.planning.scenarios.variants import (
@@ -111,11 +110,8 @@ def compare_scenarios(
 
     done = run_jobs(plan_of, list(problems), "Comparing on fresh draws", planner.progress)
     plans = dict(zip(problems, done, strict=True))
-    ranked = next_purchases(plans[BASE].funding, futures.training_futures)
     seconds = time.perf_counter() - started
-    return Scenarios(
-        listed, plans, infeasible, ranked, reached, (*notes, *futures.fit.notes), seconds
-    )
+    return Scenarios(listed, plans, infeasible, reached, (*notes, *futures.fit.notes), seconds)
 
 
 def _checked(

@@ -10,6 +10,7 @@ from spatial_dtr.core.evaluation import INTERVAL, Evaluation
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.spatial.planning.plan import Plan
+from spatial_dtr.spatial.planning.scenarios.next_purchases import NextPurchases, next_purchases
 from spatial_dtr.spatial.planning.scenarios.variants import BASE, TARGET, Variant
 from spatial_dtr.spatial.planning.study.schema import BURDENS
 
@@ -29,7 +30,6 @@ class Scenarios:
     variants: list[Variant]
     plans: dict[str, Plan]
     problems: dict[str, str]
-    next_purchases: pd.DataFrame
     target: dict[str, Any] | None
     notes: tuple[str, ...]
     seconds: float
@@ -66,6 +66,15 @@ class Scenarios:
         on_curve |= (table["scenario"] == TARGET) & (self.target is not None)
         return table[on_curve].dropna(subset="cost").sort_values("cost", kind="stable")
 
+    @cached_property
+    def further(self) -> NextPurchases:
+        """What any further sum would buy. It plans a few larger budgets when first read."""
+        return next_purchases(self.base, [self.plans[name] for name in self.curve["scenario"]])
+
+    @property
+    def next_purchases(self) -> pd.DataFrame:
+        return self.further.table
+
     def summary(self) -> dict[str, Any]:
         """The content of summary.json."""
         base, rows = self.base.summary(), self.table.set_index("scenario")
@@ -91,12 +100,12 @@ class Scenarios:
         worse = base.gain_over(own)
         low, high = np.quantile(own.outcomes, INTERVAL)
         row = {
-            "cost": _cost(plan),
+            "cost": plan.cost,
             "prevalence": own.value,
             "prevalence_low": low,
             "prevalence_high": high,
             "coverage": own.cost,
-            "cost_change": _cost(plan) - _cost(self.base),
+            "cost_change": plan.cost - self.base.cost,
             "difference": worse.mean,
             "difference_se": worse.se,
             "difference_low": worse.low,
@@ -124,8 +133,8 @@ class Scenarios:
 
     def _marginal_cost(self, plan: Plan, worse_by: float) -> float | None:
         """Of each unit that is gained or lost against the base, where money is traded for it."""
-        extra = _cost(plan) - _cost(self.base)
-        is_trade = extra * worse_by < 0 and abs(extra) > 0.005 * _cost(plan)
+        extra = plan.cost - self.base.cost
+        is_trade = extra * worse_by < 0 and abs(extra) > 0.005 * plan.cost
         return -extra / worse_by if is_trade and _world(plan) == _world(self.base) else None
 
     def _burden(self, plan: Plan) -> dict[str, Any]:
@@ -139,18 +148,13 @@ class Scenarios:
                 row[f"{outcome}_averted"] = averted
                 if plan.funding.counts_nets:
                     key = f"cost_per_{outcome[:-1]}"
-                    row[key] = _cost(plan) / averted if averted > 0 else None
+                    row[key] = plan.cost / averted if averted > 0 else None
                     row[f"marginal_{key}"] = self._marginal_cost(plan, worse.mean)
         return row
 
 
 def _outcome(plan: Plan) -> Evaluation:
     return plan.evaluations[plan.published]
-
-
-def _cost(plan: Plan) -> float:
-    """Money or, where nets are not counted, mean coverage."""
-    return float(plan.table["cost"].sum()) if plan.funding.counts_nets else _outcome(plan).cost
 
 
 def _world(plan: Plan) -> tuple[Any, ...]:

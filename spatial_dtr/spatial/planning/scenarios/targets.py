@@ -26,7 +26,7 @@ def least_budget(problem: Problem, target: Target, futures: FutureSets) -> dict[
             seen[scale] = _prevalence(at_scale(problem, scale), years, futures)
         return seen[scale] - target.prevalence
 
-    low, high, ample = 0.0, problem.study.budget.scale or 1.0, _ample_scale(problem)
+    low, high, ample = 0.0, problem.study.budget.scale or 1.0, ample_scale(problem)
     if excess(high) > 0 and (high >= ample or excess(ample) > 0):
         return {"scale": None, "lowest": min(seen.values())}
     while excess(high) > 0:
@@ -40,7 +40,7 @@ def at_scale(problem: Problem, scale: float) -> Problem:
     return problem.changed(budget=problem.study.budget.model_copy(update={"scale": scale}))
 
 
-def _ample_scale(problem: Problem) -> float:
+def ample_scale(problem: Problem) -> float:
     """At which every budget above 0 would pay for the dearest nets for all, in every year."""
     budget, supply = problem.study.budget, problem.program.supply
     nets = np.sum(supply.nets_for_all * (1 + supply.routine), axis=0)

@@ -4,7 +4,6 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
@@ -54,17 +53,6 @@ def test_a_little_less_than_the_least_budget_misses_the_target(small_scenarios, 
     assert rows.loc["target", "prevalence"] <= target["prevalence"] + 1e-7
     less = small_study | {"budget": {"money": 0.98 * rows.loc["target", "cost"]}}
     assert spatial_dtr.plan(**less).evaluations["score"].value > target["prevalence"]
-
-
-def test_the_next_dollars_buy_what_a_larger_budget_gains(small_scenarios, rows):
-    listed, more = small_scenarios.next_purchases, rows.loc["budget 110%"]
-    assert listed["cost_per_case"].is_monotonic_increasing
-    gain = np.interp(
-        more["cost_change"],
-        [0, *listed["cumulative_cost"]],
-        [0, *listed["prevalence_fall"].cumsum()],
-    )
-    assert gain == pytest.approx(-more["difference"], rel=0.25)
 
 
 def test_the_zones_that_lose_add_up_to_the_cut(small_scenarios, rows):
