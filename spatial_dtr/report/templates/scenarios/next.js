@@ -48,6 +48,7 @@ class NextPurchases {
     one("#next-loses").hidden = !hasLosses;
     this.table.tBodies[0].replaceChildren(...listed.map((row) => this.row(row, hasLosses)));
     this.table.hidden = !listed.length;
+    fitTable(this.table);
   }
 
   sentences(sum, rows) {
@@ -72,11 +73,17 @@ class NextPurchases {
     return key === "cost" && this.data.unit === 1 ? UNITS.whole(value) : UNITS.points(value);
   }
 
+  zoneName(zone) {
+    const { names, provinces } = this.zones;
+    return provinces ? `${names[zone]}, ${provinces[zone]}` : zoneLabel(this.zones, zone);
+  }
+
   row(row, hasLosses) {
     const isPart = row.gains && row.share < 0.995;
     const gains = isPart ? fillIn(this.words.part, { what: row.gains, share: UNITS.percent(row.share) }) : row.gains;
     const line = element("tr");
-    line.append(...[zoneLabel(this.zones, row.zone), gains, ...(hasLosses ? [row.loses] : [])].map((text) => element("td", text)));
+    line.append(element("td", this.zoneName(row.zone)), element("td", gains, { className: "text" }));
+    line.append(element("td", row.loses, { className: "text", hidden: !hasLosses }));
     line.append(...["cost", ...this.data.outcomes].map((key) => element("td", this.text(key, row[key]), { className: "n" })));
     return line;
   }
