@@ -48,6 +48,12 @@ def test_the_funding_request_gives_the_figures_on_its_page(project, run):
         assert table.loc[name, "cost"] / 1e6 == pytest.approx(float(cost), abs=0.5)
         assert 100 * table.loc[name, "difference"] == pytest.approx(float(points), abs=0.1)
     assert table.loc["target", "prevalence"] <= 0.385
+    listed = pd.read_csv("out/options/next.csv")
+    printed = re.findall(r"^\| (\d+) million \| ([\d.]+) \| ([\d.]+) \|$", text, re.MULTILINE)
+    further, *averted = np.array(printed, float).T * [[1e6], [1e6], [1e3]]
+    for name, figures in zip(("cases", "deaths"), averted, strict=True):
+        found = np.interp(further, listed["cumulative_cost"], listed[f"cumulative_{name}_averted"])
+        assert found == pytest.approx(figures, rel=0.05)
     assert not Path("out/options/.unfinished").exists()
     funding = pd.read_csv("out/request/funding.csv", keep_default_na=False)
     assert set(funding["year"]) == {2027, 2028, 2029}
