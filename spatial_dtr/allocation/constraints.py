@@ -63,6 +63,8 @@ class LimitRows(NamedTuple):
 
     def tightened(self, supply: Supply, past: int) -> "LimitRows":
         """With a margin for rounding down to bales, in all campaigns but the first `past`."""
+        if (self.matrix.data >= 0).all():  # rounding down can only lower these rows
+            return self
         ahead = np.broadcast_to(np.arange(supply.shape[0])[:, None, None] >= past, supply.shape)
         later = self.matrix @ sparse.diags_array(1.0 * ahead.ravel())
         return self._replace(bound=self.bound - _rounding(-later, supply))
@@ -127,7 +129,8 @@ def compile_rows(
             if limit.quantity in ("coverage", "lock", "mean coverage") and sign == 1:
                 # Nets that are in use cannot be taken back.
                 room = np.maximum(room, _unbought(limit, supply, people) - constant)
-            can_fail = (room < -TOLERANCE) | (signed.maximum(0).sum(axis=1) > 0)
+            entries, can_fail = signed.tocoo(), room < -TOLERANCE
+            can_fail[entries.row[entries.data > 0]] = True
             can_fail |= on_delivery is not None
             parts.append((signed[can_fail], room[can_fail], zones[can_fail], years[can_fail]))
     matrices, bounds, *places = zip(*parts, strict=True)
@@ -183,11 +186,13 @@ def _leeway(
 
 def _rounding(matrix: sparse.csr_array, supply: Supply) -> np.ndarray:
     """[rows] the most by which rounding down can lower each. A zone's campaign has one type."""
-    types = len(supply.types)
-    most = matrix[:, ::types].maximum(0)
-    for kind in range(1, types):
-        most = most.maximum(matrix[:, kind::types])
-    return most @ supply.bale.ravel()
+    entries, bales = matrix.tocoo(), supply.bale.ravel()
+    cells = entries.row * np.int64(len(bales)) + entries.col // len(supply.types)
+    cells, cell = np.unique(cells, return_inverse=True)
+    most = np.zeros(len(cells))
+    np.maximum.at(most, cell, entries.data)
+    rows, campaigns = np.divmod(cells, len(bales))
+    return np.bincount(rows, most * bales[campaigns], matrix.shape[0])
 
 
 def _by_zone(

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import laplacian
 from spatial_dtr.allocation.constraints import LimitRows, stacked
 from spatial_dtr.allocation.program import AllocationProgram, Order, YearlyProgram
 from spatial_dtr.allocation.terms import Terms
-from spatial_dtr.core.compute import parallel_map
+from spatial_dtr.core.compute import parallel_map, stop_if_abandoned
 from spatial_dtr.core.errors import ConvergenceError
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.phrases import phrase
@@ -21,7 +21,7 @@ from spatial_dtr.core.phrases import phrase
 GAP, MAX_NODES = 1e-4, 300  # a limit on nodes, unlike one on time, gives the same plan each time
 PATIENCE = 20  # times as many nodes, where those found no plan at all
 MAX_CONCAVE_STEPS = 500
-AT_A_BOUND = 2e-6
+AT_A_BOUND, FEASIBLE = 2e-6, 1e-10
 NO_PLAN = phrase("The allocation solver found no plan. Ease the tightest limit.")
 # Clarabel's settings, in the order tried. A year's coverage is not rounded, so it needs more.
 _SETTINGS: tuple[dict, ...] = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-10}, {}
@@ -84,7 +84,7 @@ class ExactSolver:
         distance = np.broadcast_to(size, wanted.shape).ravel() @ (above + below)
         limits.append(purchase - wanted.ravel() == above - below)
         problem = cp.Problem(cp.Minimize(distance), limits)
-        solve_whole(problem, mip_rel_gap=0.5, primal_feasibility_tolerance=1e-10)
+        solve_whole(problem, mip_rel_gap=0.5, primal_feasibility_tolerance=FEASIBLE)
         return supply.rounded_down(self._one_type(self._found(purchase)) + supply.bale / 2)
 
     def least_excess(
@@ -119,6 +119,12 @@ class ExactSolver:
         rows = self.program.rows
         return self.with_margin(rows) if self.program.supply.per_bale and self.has_margin else rows
 
+    def safe_rows_given(self, purchase: np.ndarray) -> list[LimitRows]:
+        """`safe_rows`, with no solving where `purchase` shows that there is room for the margin."""
+        rows = self.with_margin(self.program.rows)
+        has_room = all((each.excess(purchase) <= FEASIBLE).all() for each in rows)
+        return rows if has_room else self.safe_rows
+
     @cached_property
     def has_margin(self) -> bool:
         return self.is_feasible(self.with_margin(self.program.rows))
@@ -138,7 +144,7 @@ class ExactSolver:
         whole = self.program.is_discrete if in_bales else self.program.whole_zones
         purchase, limits = self.variables(rows, whole, in_bales)
         problem = cp.Problem(cp.Minimize(0 * cp.sum(purchase)), limits)
-        return solve_whole(problem, not in_bales, primal_feasibility_tolerance=1e-10) is not None
+        return solve_whole(problem, not in_bales, primal_feasibility_tolerance=FEASIBLE) is not None
 
     def variables(
         self, rows: Sequence[LimitRows], whole: bool, in_bales: bool = False
@@ -232,6 +238,7 @@ def solve_whole(problem: cp.Problem, is_patient: bool = True, **options: Any) ->
 
 def _answer(problem: cp.Problem, solver: str, **options: Any) -> Solution:
     """`problem.solve` would warn the user of a limit reached, and raise its own errors."""
+    stop_if_abandoned()
     data, chain, inverse = problem.get_problem_data(solver, solver_opts=options)
     return chain.invert(chain.solve_via_data(problem, data, solver_opts=options), inverse)
 

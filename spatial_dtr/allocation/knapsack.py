@@ -4,7 +4,9 @@ Columns join a linear program until its prices show that no other would help. Th
 what any choice can reach, and leave only a core of close calls for the mixed-integer solver.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -17,6 +19,7 @@ from spatial_dtr.core.lazy import cached_property
 CORES = 300, 3_000  # how many columns the mixed-integer solver may swap in, at each try
 GOOD_ENOUGH, EXACT = 1e-3, 1e-6  # gaps, as shares of the value
 PENALTY = 1e4  # for a row that gives way by 1, in units of all that there is to gain
+CLOSE_CALLS = 200  # the columns in the first linear program, beyond one for each block
 FIRST_PRICES = np.linspace(0.02, 0.98, 13)  # quantiles of value for money
 TINY = 1e-7
 THRIFT = 1e-6  # breaks ties, so that nothing is bought that does no good
@@ -102,55 +105,94 @@ class Knapsack:
         is_twin[order[1:]] = (np.diff(values[order]) == 0) & (np.diff(self.block[order]) == 0)
         return is_twin
 
-    def _first_columns(self, values: np.ndarray) -> np.ndarray:
-        """[columns] whether each is a block's first, or its best at some price of money."""
+    def _money_prices(self, values: np.ndarray) -> np.ndarray:
+        """In order: 0, and each column's value for money over its block's first."""
         first = self._starts[self.block]
         more = self.costs - self.costs[first]
-        merits = (values - values[first])[more > 0] / more[more > 0]
-        is_tried = first == np.arange(len(values))
-        for price in (0, *(np.quantile(merits, FIRST_PRICES) if merits.size else ())):
-            net = values - price * self.costs
-            is_tried |= net == self._best(net)
+        return np.sort(np.append(0, (values - values[first])[more > 0] / more[more > 0]).clip(0))
+
+    def _regret_at(self, values: np.ndarray, price: float) -> np.ndarray:
+        """[columns] how far each falls short of its block's best, at that price of money."""
+        net = values - price * self.costs
+        return self._best(net) - net
+
+    def _broad_columns(self, values: np.ndarray) -> np.ndarray:
+        """[columns] whether each is a block's first, or its best at some price of money."""
+        is_tried = self._starts[self.block] == np.arange(len(values))
+        for price in (0, *np.quantile(self._money_prices(values), FIRST_PRICES)):
+            is_tried |= self._regret_at(values, price) == 0
         return is_tried
+
+    def _likely_columns(self, values: np.ndarray) -> np.ndarray:
+        """[columns] the close calls at the lowest price of money at which the funds hold out.
+
+        A block whose best column then breaks a row that is no fund has all its columns.
+        """
+
+        def broken_at(price: float) -> np.ndarray:
+            best = np.flatnonzero(self._regret_at(values, price) == 0)
+            best = best[np.diff(self.block[best], prepend=-1) > 0]
+            return self.matrix[:, best].sum(axis=1) > self.bound
+
+        prices = self._money_prices(values)
+        at = bisect_left(prices[:-1], True, key=lambda x: not broken_at(x)[self._is_fund].any())
+        regret = self._regret_at(values, prices[at])
+        widest = np.sort(regret)[: len(self._starts) + CLOSE_CALLS][-1]
+        is_broken = broken_at(prices[at]) & ~self._is_fund
+        is_held = np.bincount(self.block, is_broken @ abs(self.matrix)) > 0
+        return (regret <= widest) | is_held[self.block]
+
+    @cached_property
+    def _is_fund(self) -> np.ndarray:
+        """[rows] whether each is a limit from above that has more columns than any one block."""
+        entries, rows = self.matrix.tocoo(), len(self.bound)
+        is_wide = np.bincount(entries.row, minlength=rows) > np.bincount(self.block).max()
+        return is_wide & (np.bincount(entries.row, entries.data < 0, rows) == 0)
 
     def _relaxed(self, values: np.ndarray) -> _Relaxed | None:
         blocks, base = len(self._starts), values[self._starts]
         unit = self._range(values) / blocks
         values = (values - base[self.block]) / unit
         thrift = THRIFT * self._is_dearer_twin(values)
-        is_tried = self._first_columns(values)
-        while True:
-            weights, prices, excess = self._priced(np.flatnonzero(is_tried), values - thrift)
+        is_tried = self._likely_columns(values)
+        for rounds in count():
+            weights, prices, excess = self._priced(is_tried, values - thrift)
             net = values - thrift - prices @ self.matrix
             best = self._best(net)
             is_new = (net == best) & (best > self._best(np.where(is_tried, net, -np.inf)) + TINY)
             if not is_new.any():
                 break
-            is_tried |= is_new
+            is_tried |= is_new if rounds else is_new | self._broad_columns(values)
         most = self._best(net + thrift)[self._starts].sum() + prices @ self.bound
         bound = base.sum() + unit * most
         return None if excess > TINY else _Relaxed(Choice(weights, bound), unit * (best - net))
 
+    def _undecided(self, is_open: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weights [columns] of the blocks with one open column, and the other open columns."""
+        is_alone = is_open & (np.bincount(self.block, is_open) == 1)[self.block]
+        return 1.0 * is_alone, np.flatnonzero(is_open & ~is_alone)
+
     def _priced(
-        self, columns: np.ndarray, values: np.ndarray
+        self, is_tried: np.ndarray, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """Among `columns`: the best weights, the rows' prices, and how far any row must give."""
+        """Among those tried: the best weights, the rows' prices, and how far any row must give."""
+        found, columns = self._undecided(is_tried)
+        if not columns.size:  # the solver needs some
+            found, columns = 0 * found, np.flatnonzero(is_tried)
         weights = cp.Variable(len(columns), nonneg=True)
         excess = cp.Variable(len(self.bound), nonneg=True)
-        rows = self.matrix[:, columns] @ weights - excess <= self.bound
+        rows = self.matrix[:, columns] @ weights - excess <= self.bound - self.matrix @ found
         value = values[columns] @ weights - PENALTY * len(self._starts) * cp.sum(excess)
         limits = [rows, _summing(self.block[columns]) @ weights == 1]
         # The simplex method takes twice as long over so many blocks.
         solve_whole(cp.Problem(cp.Maximize(value), limits), highs_options={"solver": "ipm"})
-        found = np.zeros(len(values))
         found[columns] = weights.value
         found[found < 1e-12] = 0
         return found, np.maximum(rows.dual_value, 0), float(np.max(np.asarray(excess.value)))
 
     def _within(self, is_core: np.ndarray, values: np.ndarray) -> Choice | None:
         """The best choice among the core, whose blocks of one column need no solver."""
-        is_alone = is_core & (np.bincount(self.block, is_core) == 1)[self.block]
-        found, columns = 1.0 * is_alone, np.flatnonzero(is_core & ~is_alone)
+        found, columns = self._undecided(is_core)
         if not columns.size:
             return Choice(found, float(values @ found))
         weights, groups = cp.Variable(len(columns), nonneg=True), _summing(self.group[columns])

@@ -138,18 +138,26 @@ class AllocationProgram:
         people, cap = self.people if people is None else people, self.cap[year][None]
         return replace(self, supply=supply, limits=limits, people=people, cap=cap, settled=None)
 
-    @cached_property
+    # A program that kept itself would stay in memory until Python next looked for cycles.
+
+    @property
     def enforced(self) -> Self:
         """Without the lazy limits."""
+        return self._enforced if any(limit.is_lazy for limit in self.limits) else self
+
+    @property
+    def strict(self) -> Self:
+        """With no limit lazy."""
+        return self if self.enforced is self else self._strict
+
+    @cached_property
+    def _enforced(self) -> Self:
         limits = [limit for limit in self.limits if not limit.is_lazy]
-        if len(limits) == len(self.limits):
-            return self
         return replace(self, limits=limits, cap=cap_under(limits, self.supply))
 
     @cached_property
-    def strict(self) -> Self:
-        """With no limit lazy."""
-        return self if self.enforced is self else self.enforcing(set(self.limits))
+    def _strict(self) -> Self:
+        return self.enforcing(set(self.limits))
 
     def enforcing(self, limits: Collection[Limit]) -> Self:
         """With these `limits` no longer lazy."""

@@ -1,5 +1,7 @@
 """Round a purchase to whole bales, within every limit."""
 
+from functools import partial
+
 import numpy as np
 
 from spatial_dtr.allocation.constraints import stacked
@@ -53,8 +55,8 @@ def _topped_up(
     merit = (gains / np.maximum(price, 1e-30)).reshape(purchase.shape)
     is_right = ((merit == merit.max(axis=2, keepdims=True)) | (purchase > DUST)).ravel()
     useful = np.flatnonzero((gains > 0) & ((price > 0) | at_most) & is_right)
-    best_first = useful[np.argsort(price[useful] / gains[useful], kind="stable")].tolist()
-    while sum(map(basket.fill, best_first)):  # under a limit on change, one makes room for another
+    best_first = useful[np.argsort(price[useful] / gains[useful], kind="stable")]
+    while basket.fill(best_first):  # under a limit on change, one makes room for another
         pass
     return basket.bought.reshape(purchase.shape)
 
@@ -75,14 +77,27 @@ class _Basket:
             return False
         entries = slice(*self.columns.indptr[column : column + 2])
         rows, use = self.columns.indices[entries], self.columns.data[entries] * self.bale[column]
-        if fits := bool(np.all((use <= self.room[rows] + 1e-14) | (use <= 0))):
+        if fits := bool(self._has_room(rows, use).all()):
             self.room[rows] -= use
             self.bought[column] += self.bale[column]
         return fits
 
-    def fill(self, column: int) -> int:
-        """Add as many bales as fit, and count them."""
-        return sum(iter(lambda: self.add_bale(column), False))
+    def fill(self, columns: np.ndarray) -> int:
+        """Add to each in turn as many bales as fit, and count them."""
+        added, is_open = 0, self._fitting()
+        for column in columns.tolist():
+            if is_open[column] and (more := sum(iter(partial(self.add_bale, column), False))):
+                added, is_open = added + more, self._fitting()
+        return added
+
+    def _fitting(self) -> np.ndarray:
+        """[columns] whether the limits have room for one more bale of each."""
+        column = np.repeat(np.arange(len(self.bale)), np.diff(self.columns.indptr))
+        has_room = self._has_room(self.columns.indices, self.columns.data * self.bale[column])
+        return np.bincount(column[~has_room], minlength=len(self.bale)) == 0
+
+    def _has_room(self, rows: np.ndarray, use: np.ndarray) -> np.ndarray:
+        return (use <= self.room[rows] + 1e-14) | (use <= 0)
 
 
 def _binding(
@@ -95,7 +110,7 @@ def _binding(
     """
     price, (at_most, at_least) = np.zeros(purchase.size), np.zeros((2, purchase.size), bool)
     year_of = np.repeat(solver.program.supply.campaigns, purchase[0].size)
-    for rows in solver.safe_rows:
+    for rows in solver.safe_rows_given(purchase):
         is_tight = rows.excess(purchase) > -TIGHT
         if rows.years is None:
             is_tight = rows.excess(first) > -TIGHT - USED_UP * rows.bound.clip(0)

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
-from threading import Event
+from threading import Event, Lock
 from typing import ParamSpec, TypeVar
 
 import jax
@@ -43,12 +43,34 @@ def double_precision(function: Callable[P, R]) -> Callable[P, R]:
     return wrapped
 
 
+class _SerialBlas:
+    """The setting is the whole process's, so the first thread in sets it and the last resets it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limits.enter_context(threadpool_limits(1, "blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.close()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
 def with_serial_blas(function: Callable[P, R]) -> Callable[P, R]:
     """For work that has its own threads. Those of BLAS would only spin, and take the cores."""
 
     @wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
-        with threadpool_limits(1, "blas"):
+        with _SERIAL_BLAS:
             return function(*args, **kwargs)
 
     return wrapped

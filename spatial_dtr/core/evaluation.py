@@ -44,5 +44,14 @@ class Evaluation:
         )
 
 
+def interval_of(draws: np.ndarray) -> np.ndarray:
+    """[2, ...] the `INTERVAL` of `draws` [..., draws], as `np.quantile` has it but much sooner."""
+    ordered = np.array(draws, order="C")
+    ordered.sort()
+    places = np.multiply(INTERVAL, draws.shape[-1] - 1)
+    below, above = (ordered[..., end(places).astype(int)] for end in (np.floor, np.ceil))
+    return np.moveaxis(below + (above - below) * (places % 1), -1, 0)
+
+
 def _standard_error(values: np.ndarray) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values)))

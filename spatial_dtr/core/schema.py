@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -119,17 +120,21 @@ def require_keys(given: Iterable[str], known: Iterable[str]) -> None:
 
 def validated(kind: type[T], data: Mapping[str, Any]) -> T:
     """`data` as a `kind`. A key whose value is None keeps its default."""
-    return _checked(kind, {key: value for key, value in data.items() if value is not None}, "")
+    given = {key: value for key, value in data.items() if value is not None}
+    return _checked(_adapter(kind), given, "")  # type: ignore[arg-type]
 
 
 def validated_option(field: FieldInfo, value: Any, name: str) -> Any:
     """The `value` of one option, which messages call `name`."""
-    return _checked(Annotated[field.annotation, *field.metadata, None], value, name)
+    return _checked(TypeAdapter(Annotated[field.annotation, *field.metadata, None]), value, name)
 
 
-def _checked(kind: Any, data: Any, name: str) -> Any:
+_adapter = cache(TypeAdapter)  # that of a study takes longer to build than to use
+
+
+def _checked(adapter: TypeAdapter, data: Any, name: str) -> Any:
     try:
-        return TypeAdapter(kind).validate_python(data)
+        return adapter.validate_python(data)
     except ValidationError as error:
         # Of a union's members, the one that got furthest says most.
         problem = max(error.errors(), key=lambda each: len(each["loc"]))

@@ -1,14 +1,15 @@
 """Judge a policy on futures that it was not learned on."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from spatial_dtr.allocation.program import Order
-from spatial_dtr.core.evaluation import INTERVAL, Evaluation
+from spatial_dtr.core.evaluation import Evaluation, interval_of
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.spatial.model.futures import Futures, Rollouts, simulate_schedule
 from spatial_dtr.spatial.planning.burden import OUTCOMES
@@ -18,6 +19,8 @@ from spatial_dtr.spatial.planning.outcomes import Outcomes
 from spatial_dtr.spatial.planning.policies import SpatialPolicy
 from spatial_dtr.spatial.planning.problem import Problem
 from spatial_dtr.spatial.planning.valuation import spraying
+
+T = TypeVar("T")
 
 
 class Judgement(NamedTuple):
@@ -70,14 +73,32 @@ class Judge:
             {name: outcomes.mean(name) for name in ("cases", "deaths")} if outcomes else {},
         )
 
+    def of(self, policy: SpatialPolicy, order: Order | None) -> Judgement:
+        rollouts = self.rollouts(policy, order)
+        return self.judgement(rollouts, self.outcomes(rollouts, order))
+
+    def of_nothing(self, policy: SpatialPolicy, order: Order | None) -> Judgement:
+        """Of a policy that buys nothing. Its nets differ between plans only by others' promises."""
+        fixed = policy.as_fixed()
+        nets = fixed.coverage.tobytes(), fixed.protection.tobytes()
+        return self._kept(nets, lambda: self.of(policy, order))
+
     @cached_property
     def _draws(self) -> EffectDraws:
-        return self.problem.effect_draws(self.sets.fresh_futures.shocks.shape[1], self.sets)
+        count = self.sets.fresh_futures.shocks.shape[1]
+        return self._kept("draws", lambda: self.problem.effect_draws(count, self.sets))
 
     @cached_property
     def _levels(self) -> np.ndarray:
-        assert self.problem.baseline is not None
-        return self.problem.baseline.levels(self.sets.fresh_futures.state.logit, self._draws.zones)
+        baseline, state = self.problem.baseline, self.sets.fresh_futures.state
+        assert baseline is not None
+        return self._kept("levels", lambda: baseline.levels(state.logit, self._draws.zones))
+
+    def _kept(self, name: Hashable, make: Callable[[], T]) -> T:
+        """For later plans with the same setting, futures and types of net."""
+        supply = self.problem.program.supply
+        key = name, self.sets, supply.per_bale, *supply.types
+        return self.problem.setting.kept.get(key, make)
 
     def _further_protection(self, order: Order, futures: Futures) -> np.ndarray | float:
         """[years, batch, zones] from spraying, and from each future's own effects of the nets."""
@@ -97,6 +118,6 @@ class Judge:
 
 def prevalence_columns(prevalence: np.ndarray) -> dict[str, np.ndarray]:
     """The mean and the interval over the futures of `prevalence` [years, futures, ...], flat."""
-    low, high = np.quantile(prevalence, INTERVAL, axis=1)
+    low, high = interval_of(np.moveaxis(prevalence, 1, -1))
     columns = {"": prevalence.mean(axis=1), "_low": low, "_high": high}
     return {f"prevalence{end}": values.ravel() for end, values in columns.items()}

@@ -139,6 +139,8 @@ class JudgedPlan:
 
     def judgement(self, name: str) -> Judgement:
         """What comes of one of the `policies`. No other is searched for or simulated."""
+        if name == self.published:
+            return self._outcome[2]
         return self._judged.get(name, lambda: self._judgement_of(name))
 
     @property
@@ -253,16 +255,13 @@ class JudgedPlan:
 
     @cached_property
     def _judged(self) -> Kept:
-        return Kept(len(self.solution.names) + 1)
+        return Kept(len(self.solution.names))
 
     @with_serial_blas
     @double_precision
     def _judgement_of(self, name: str) -> Judgement:
-        if name == self.published:
-            return self._outcome[2]
-        order = self.solution.order(name)
-        rollouts = self._judge.rollouts(self.solution.policy(name), order)
-        return self._judge.judgement(rollouts, self._judge.outcomes(rollouts, order))
+        judge = self._judge.of_nothing if name == "none" else self._judge.of
+        return judge(self.solution.policy(name), self.solution.order(name))
 
     @cached_property
     def _judge(self) -> Judge:

@@ -6,7 +6,8 @@ from math import prod
 
 import numpy as np
 
-from spatial_dtr.core.evaluation import INTERVAL, Evaluation
+from spatial_dtr.core.compute import parallel_map
+from spatial_dtr.core.evaluation import Evaluation, interval_of
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.spatial.model.incidence import relative_cases
 from spatial_dtr.spatial.planning.ages import IS_CHILD
@@ -44,13 +45,17 @@ class Outcomes:
     def columns(self) -> dict[str, np.ndarray]:
         """Each outcome's mean and interval by year and zone, and the means under five."""
         found: dict[str, np.ndarray] = {}
-        for outcome in OUTCOMES:
-            factors = self._factors(outcome)[:FOR_INTERVALS]
-            cells = self._untreated[:, :FOR_INTERVALS] * (factors @ self._weights(outcome))
-            low, high = np.quantile(cells, INTERVAL, axis=1).astype(float)
+        intervals = parallel_map(self._interval, OUTCOMES)
+        for outcome, (low, high) in zip(OUTCOMES, intervals, strict=True):
             found |= {outcome: self.mean(outcome), f"{outcome}_low": low, f"{outcome}_high": high}
         found |= {f"{name}_under_five": self.mean(name, IS_CHILD) for name in ("cases", "deaths")}
         return {name: values.ravel() for name, values in found.items()}
+
+    def _interval(self, outcome: str) -> np.ndarray:
+        """[2, years, zones]"""
+        cells = self._factors(outcome)[:FOR_INTERVALS] @ self._weights(outcome)
+        cells *= self._untreated[:, :FOR_INTERVALS]
+        return interval_of(cells.swapaxes(1, 2))
 
     @cached_property
     def _untreated(self) -> np.ndarray:
@@ -77,7 +82,7 @@ class Outcomes:
     def _weights(self, outcome: str, ages: np.ndarray | float = 1.0) -> np.ndarray:
         """[years, terms, zones]"""
         per_case = self.baseline.per_case[outcome] * ages
-        return (self._reaches * per_case).sum(axis=3).astype(np.float32)
+        return np.einsum("ytzb,zb->ytz", self._reaches, per_case).astype(np.float32)
 
     def _factors(self, outcome: str) -> np.ndarray:
         """[batch, terms]"""

@@ -25,6 +25,7 @@ from spatial_dtr.spatial.planning.places import reads_prevalence
 from spatial_dtr.spatial.planning.plan import Plan
 from spatial_dtr.spatial.planning.problem import Problem
 from spatial_dtr.spatial.planning.score import columns_of, parse_features, refuse_shadowed
+from spatial_dtr.spatial.planning.setting import Setting, setting_key
 from spatial_dtr.spatial.planning.solution import Solution
 from spatial_dtr.spatial.planning.study.schema import Study
 from spatial_dtr.spatial.planning.timeline import CYCLE, first_year
@@ -127,8 +128,13 @@ class Planner:
 
     def problem(self, study: Study) -> Problem:
         panel, study = self.panel_for(study), self._with_model(study)
-        needs_fit = panel.is_estimated or study.counts_nets
-        return Problem.of(estimated(panel, self.fit_for(study)) if needs_fit else panel, study)
+        fit = self.fit_for(study) if panel.is_estimated or study.counts_nets else None
+        setting = self._stage(
+            "setting",
+            (panel, fit, setting_key(study)),
+            lambda: Setting.of(estimated(panel, fit) if fit else panel, study),
+        )
+        return Problem.within(setting, study)
 
     def draft(self, study: Study, progress: Progress | None = None) -> Problem:
         """The problem without estimates. It serves only to refuse mistakes before the long fit."""
@@ -161,7 +167,8 @@ class Planner:
             (study.reading, study.fitting),
             lambda: fit_model(panel, **study.fitting, progress=progress or self.progress),
         )
-        fit.require_same(panel, study.model, study.net_prior, study.priors)
+        stated = panel, study.model, study.net_prior, study.priors
+        self._stage("check", (fit, *stated), lambda: fit.require_same(*stated))
         return fit
 
     def futures_for(self, study: Study) -> FutureSets:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from spatial_dtr.allocation.mix import require_feasible_mix
 from spatial_dtr.allocation.program import AllocationProgram
 from spatial_dtr.allocation.supply import Supply
 from spatial_dtr.core.compute import single_precision
-from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.phrases import hinted, phrase, reworded
 from spatial_dtr.spatial.model.futures import Futures, advanced, future_covariates
@@ -24,12 +25,13 @@ from spatial_dtr.spatial.planning.estimates import awaits_estimates, known_logit
 from spatial_dtr.spatial.planning.future_sets import FutureSets
 from spatial_dtr.spatial.planning.interventions import Measures
 from spatial_dtr.spatial.planning.mix_rules import MixRules
-from spatial_dtr.spatial.planning.nets import edges_of, supply_of, use_after_campaign
+from spatial_dtr.spatial.planning.nets import edges_of, supply_of
 from spatial_dtr.spatial.planning.places import Places, reads_prevalence
 from spatial_dtr.spatial.planning.score import Score, parse_features
+from spatial_dtr.spatial.planning.setting import Setting, setting_key
 from spatial_dtr.spatial.planning.study.interventions import NETS
 from spatial_dtr.spatial.planning.study.schema import BURDENS, Objective, Study
-from spatial_dtr.spatial.planning.timeline import CYCLE, Timeline, first_year
+from spatial_dtr.spatial.planning.timeline import CYCLE, Timeline
 from spatial_dtr.spatial.planning.traits import Traits
 from spatial_dtr.spatial.planning.valuation import Valuation
 
@@ -56,34 +58,30 @@ class Problem:
     traits: Traits
     baseline: Baseline | None
     edges: np.ndarray
+    setting: Setting
 
     @classmethod
     def of(cls, panel: Panel, study: Study) -> Self:
-        start = first_year(panel, study.start)
-        return cls._compiled(_in_climate(panel, study, start), study, start)
+        return cls.within(Setting.of(panel, study), study)
 
     def changed(self, **keys: object) -> Self:
         """With other values of the study's `keys`, which must leave its climate as it is."""
-        return self._compiled(self.panel, self.study.model_copy(update=keys), self.places.start)
+        study, setting = self.study.model_copy(update=keys), self.setting
+        if setting_key(study) != setting_key(setting.study):
+            setting = Setting.in_place(self.panel, study, self.places.start)
+        return self.within(setting, study)
 
     @classmethod
-    def _compiled(cls, panel: Panel, study: Study, start: int) -> Self:
+    def within(cls, setting: Setting, study: Study) -> Self:
+        """`setting` must be that of a study with the same `setting_key`."""
+        places, panel, start = setting.places, setting.places.panel, setting.places.start
         _require_consistent(study, panel)
-        places = Places(panel, study.horizon, study.province_column, start)
-        use, of_use = use_after_campaign(study, panel)
-        timeline, population, at_start = Timeline.of(study, places, use), None, None
-        assumptions, traits, baseline = list(timeline.assumptions), Traits(panel), None
-        if panel.populations is not None:
-            population, of_people = panel.populations.projected(
-                places.years, study.population_growth, study.population_year
-            )
-            population, at_start = population.round(), population[0]
-            assumptions.append(of_people)
-            measures = Measures.of(study, places, traits, population)
-            shares = (traits.share(name) for name in ("under_five", "treated"))
-            dating = study.population_growth, study.population_year
-            now = panel.populations.projected(panel.years[-1:], *dating).people[0]
-            baseline = Baseline(panel, study.burden, measures, now, *shares)
+        (use, of_use), timeline, traits = setting.use, setting.timeline, setting.traits()
+        assumptions, population, at_start, baseline = list(timeline.assumptions), None, None, None
+        if people := setting.people:
+            population, at_start = people.population.round(), people.population[0]
+            baseline = people.baseline
+            assumptions.append(people.assumption)
         if study.counts_nets and population is not None:
             supply = supply_of(study, places, traits, population, use, timeline.left)
             assumptions.append(of_use)
@@ -108,7 +106,7 @@ class Problem:
             noted = replace(panel, notes=tuple(dict.fromkeys([*panel.notes, *notes])))
             places = replace(places, panel=noted)
         parts = study, places, timeline, population, limits, context, program
-        return cls(*parts, tuple(assumptions), traits, baseline, edges)
+        return cls(*parts, tuple(assumptions), traits, baseline, edges, setting)
 
     def buying(self, program: AllocationProgram) -> Self:
         """With the program of a user's own plan, which may have other campaigns and nets."""
@@ -205,10 +203,12 @@ class Problem:
     def _valuation(
         self, futures: Futures, weights: np.ndarray, draws: EffectDraws | None, of_cases: bool
     ) -> Valuation:
-        draws, levels = draws or self.central_effects, None
+        is_central, draws, levels = draws is None, draws or self.central_effects, None
         supply = with_advantages(self.program.supply, self.edges, draws.advantages[0])
         if self.baseline and of_cases:
-            levels = self.baseline.levels(futures.state.logit, draws.zones)
+            latest = np.asarray(futures.state.logit)
+            find = partial(self.baseline.levels, latest, draws.zones)
+            levels = self.setting.kept.get(latest.tobytes(), find) if is_central else find()
         futures = self.at_start(futures, len(supply.kept))
         return Valuation(futures, supply, weights, levels, self.measures, draws.effects[0])
 
@@ -291,27 +291,3 @@ def _require_consistent(study: Study, panel: Panel) -> None:
         )
     if study.whole_zones and is_graded:
         raise InputError(phrase("Whole zones need the linear utility and no smoothing."))
-
-
-def _in_climate(panel: Panel, study: Study, start: int) -> Panel:
-    """With covariates from `start` on moved by an amount or, as in "-10%", by a share."""
-    columns, past, notes = dict(panel.columns), len(panel.years), list(panel.notes)
-    for name, change in study.climate.items():
-        if name not in panel.covariates:
-            known = f"Its covariates are: {some(panel.covariates) or 'none'}"
-            raise InputError(f"climate changes {name!r}, which is not in the model. {known}.")
-        if not np.ptp(columns[name][:, :past], axis=1).any():
-            notes.append(
-                phrase(
-                    "{column} is the same every year in the data, so the effect of changing it is "
-                    "read from differences between zones alone.",
-                    column=name,
-                )
-            )
-        between = start - panel.years[-1] - 1
-        future = panel.values(name, past, between + study.horizon + CYCLE).T
-        shift = future * float(change[:-1]) / 100 if isinstance(change, str) else change
-        columns[name] = np.hstack(
-            [columns[name][:, :past], future + shift * (np.arange(future.shape[1]) >= between)]
-        )
-    return replace(panel, columns=columns, notes=tuple(notes))
