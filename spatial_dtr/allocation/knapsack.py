@@ -131,8 +131,8 @@ class Knapsack:
 
         def broken_at(price: float) -> np.ndarray:
             best = np.flatnonzero(self._regret_at(values, price) == 0)
-            best = best[np.diff(self.block[best], prepend=-1) > 0]
-            return self.matrix[:, best].sum(axis=1) > self.bound
+            first_best = best[np.diff(self.block[best], prepend=-1) > 0]
+            return self.matrix @ np.bincount(first_best, minlength=len(values)) > self.bound
 
         prices = self._money_prices(values)
         at = bisect_left(prices[:-1], True, key=lambda x: not broken_at(x)[self._is_fund].any())

@@ -1,8 +1,9 @@
 """Run JAX work in double precision and on every core, and leave every setting as it was found."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
@@ -13,6 +14,8 @@ import jax
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from spatial_dtr.core.progress import Progress
+
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,6 +24,9 @@ Array = jax.Array | np.ndarray
 
 # Of the pool that runs this thread, and of every pool that it is nested in.
 _STOP_SIGNALS: ContextVar[tuple[Event, ...]] = ContextVar("stop_signals", default=())
+# Of this thread alone: asks whoever started the work whether it is still wanted.
+_ASK_CALLER: ContextVar[Callable[[], None]] = ContextVar("ask_caller", default=lambda: None)
+REPEAT_SECONDS = 0.2
 
 # For outermost functions only. On a CPU this compiles in half the time.
 compiled = partial(
@@ -103,13 +109,44 @@ def stop_if_abandoned() -> None:
     """Raise `CancelledError` if this job's pool was left. Long jobs call it often, for Ctrl-C."""
     if any(signal.is_set() for signal in _STOP_SIGNALS.get()):
         raise CancelledError
+    _ASK_CALLER.get()()
+
+
+@contextmanager
+def cancellable(progress: Progress) -> Iterator[Progress]:
+    """Yield a `progress` whose last report is repeated during the block's long steps.
+
+    So it can stop the work soon, by raising. Only the thread that opened the block repeats it.
+    """
+    latest: tuple[tuple[str, int, int], float] | None = None
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal latest
+        progress(stage, done, total)
+        latest = (stage, done, total), time.monotonic()
+
+    def repeat() -> None:
+        if latest and time.monotonic() - latest[1] >= REPEAT_SECONDS:
+            report(*latest[0])
+
+    token = _ASK_CALLER.set(repeat)
+    try:
+        yield report
+    finally:
+        _ASK_CALLER.reset(token)
+
+
+def _awaited(job: "Future[R]") -> R:
+    while not job.done() and wait([job], REPEAT_SECONDS).not_done:
+        stop_if_abandoned()
+    return job.result()
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`function` of each item, in order. Compiled JAX calls overlap, as they release the GIL."""
     with thread_pool() as submit:
         jobs = [submit(function, item) for item in items]
-        return [job.result() for job in jobs]
+        return [_awaited(job) for job in jobs]
 
 
 @contextmanager
@@ -118,7 +155,7 @@ def meanwhile(work: Callable[[], object]) -> Iterator[None]:
     with thread_pool() as submit:
         job = submit(work)
         yield
-        job.result()
+        _awaited(job)
 
 
 def single_precision(tree: T) -> T:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from spatial_dtr.core.compute import meanwhile, with_serial_blas
+from spatial_dtr.core.compute import cancellable, meanwhile, with_serial_blas
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.jobs import require_cluster
 from spatial_dtr.core.phrases import phrase, reworded
@@ -99,20 +99,22 @@ class Planner:
         """The plan for a study's whole `options`, in place of the planner's own.
 
         `progress` serves this plan alone: any fit that it needs, and the parts that are read later.
-        It may raise an exception to stop that work. The errors are those of `plan`.
+        It may raise an exception to stop that work, which leaves the planner usable. Several
+        threads may plan at once. The errors are those of `plan`.
         """
         started, progress = time.perf_counter(), progress or self.progress
         study = validated(Study, deepcopy(dict(options)))
         if self.awaits_fit:
             require_spendable(self.draft(study, progress)).require_feasible()
-        self.fit_for(study, progress)
-        problem = require_spendable(self.problem(study))
+        with self._lock:  # or another thread's fit could replace this one between the steps
+            self.fit_for(study, progress)
+            problem, futures = require_spendable(self.problem(study)), self.futures_for(study)
         problem.require_feasible()
-        futures = self.futures_for(study)
-        result = Plan(Solution(problem, futures, progress), self.scheduler)
-        with meanwhile(lambda: futures.fresh_futures):  # compiling leaves a core free
-            _ = result.policy
-        _ = result.table
+        with cancellable(progress) as report:
+            result = Plan(Solution(problem, futures, report), self.scheduler)
+            with meanwhile(lambda: futures.fresh_futures):  # compiling leaves a core free
+                _ = result.policy
+            _ = result.table
         result.seconds = time.perf_counter() - started
         return result
 
@@ -162,11 +164,12 @@ class Planner:
 
     def fit_for(self, study: Study, progress: Progress | None = None) -> Fit:
         panel = self.panel_for(study)
-        fit = self.given_fit or self._stage(
-            "fit",
-            (study.reading, study.fitting),
-            lambda: fit_model(panel, **study.fitting, progress=progress or self.progress),
-        )
+
+        def fitted() -> Fit:
+            with cancellable(progress or self.progress) as report:
+                return fit_model(panel, **study.fitting, progress=report)
+
+        fit = self.given_fit or self._stage("fit", (study.reading, study.fitting), fitted)
         stated = panel, study.model, study.net_prior, study.priors
         self._stage("check", (fit, *stated), lambda: fit.require_same(*stated))
         return fit

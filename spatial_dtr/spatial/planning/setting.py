@@ -18,7 +18,7 @@ from spatial_dtr.spatial.planning.study.sections import Budget
 from spatial_dtr.spatial.planning.timeline import CYCLE, Timeline, first_year
 from spatial_dtr.spatial.planning.traits import Traits
 
-# A setting is made from a study with only these keys and the currency, so it can read no others.
+# A setting's own study has only these keys and the currency. Any other is left at its default.
 KEYS = (
     *("start", "horizon", "province_column", "model", "climate"),
     *("nets", "campaigns", "earlier_campaigns", "interventions", "intervention"),
