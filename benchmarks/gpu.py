@@ -32,7 +32,7 @@ def recall(visits):
 
 
 def rule(trial):
-    result = spatial_dtr.learn_rule(trial, "treatment", "score")
+    result = spatial_dtr.learn_rule(trial, "treatment", "score", covariates="all")
     return {"value": result.value.estimate}, result.recommendations["recommended"]
 
 

@@ -84,7 +84,8 @@ def recall():
 def rule():
     table = spatial_dtr.read_table("trial.csv")
     spatial_dtr.write_rule(
-        spatial_dtr.learn_rule(table, "treatment", "score", synthetic=True), "rule"
+        spatial_dtr.learn_rule(table, "treatment", "score", covariates="all", synthetic=True),
+        "rule",
     )
 
 
@@ -133,7 +134,8 @@ WORKLOADS = {
     ),
     "rule": Workload(
         trial,
-        "rule trial.csv --treatment treatment --outcome score --synthetic --out rule",
+        "rule trial.csv --treatment treatment --outcome score --covariates all --synthetic "
+        "--out rule",
         rule,
         gain_of_rule,
     ),

@@ -109,7 +109,9 @@ def small_trial():
 
 @pytest.fixture(scope="session")
 def small_rule(small_trial):
-    return spatial_dtr.learn_rule(small_trial, "treatment", "score", propensity=0.5, synthetic=True)
+    return spatial_dtr.learn_rule(
+        small_trial, "treatment", "score", covariates="all", propensity=0.5, synthetic=True
+    )
 
 
 @pytest.fixture(scope="session")

@@ -12,12 +12,11 @@ import typer
 from typer.core import TyperGroup
 
 import spatial_dtr
-from spatial_dtr.cli import flags, maps, prepare, recall, rule, serve
+from spatial_dtr.cli import apply, flags, maps, prepare, recall, rule, serve
 from spatial_dtr.cli.jobs import Job
 from spatial_dtr.cli.streams import escaping
 from spatial_dtr.core.caches import keep_compiled_programs
 from spatial_dtr.core.errors import InputError, SpatialDtrError, needing_extras
-from spatial_dtr.report.destinations import check_file
 
 STUDY_COMMANDS = "plan", "backtest", "scenarios"
 
@@ -60,11 +59,12 @@ def demo(
     if job != "malaria" and language != "en":
         raise InputError(f"The {job} report is in English only. Leave out --language.")
     work = Job("plan" if job == "malaria" else job, out)
-    options = {"seed": seed, "synthetic": True}
+    options: dict[str, object] = {"seed": seed, "synthetic": True}
     if job == "recall":
         work.run({"visits": spatial_dtr.demo_visits(), **options})
     elif job == "rule":
         design = {"treatment": "treatment", "outcome": "score", "propensity": 0.5}
+        options["covariates"] = "all"
         work.run({"table": spatial_dtr.demo_trial(), **design, **options})
     else:
         from spatial_dtr.examples.malaria import DEMO_STUDY
@@ -78,28 +78,7 @@ app.command()(serve.serve)
 app.command("map")(maps.draw)
 app.command()(recall.recall)
 app.command()(rule.rule)
-
-
-@app.command()
-def apply(
-    policy: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A result folder, or a policy's .json file.")
-    ],
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="The history so far.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file for the decisions.")],
-) -> None:
-    """Use a saved policy on new data."""
-    from spatial_dtr.core.policy import policy_file
-    from spatial_dtr.report.csv_files import write_csv
-
-    if out.suffix.lower() != ".csv" or out.is_dir():
-        raise InputError(f"--out is {out}. Name a file that ends in .csv.")
-    check_file(out, [table, policy_file(policy)])
-    actions = spatial_dtr.load_policy(policy).decisions(spatial_dtr.read_table(table))
-    write_csv(actions, out)
-    for note in actions.attrs.get("notes", ()):
-        print(f"Note: {note}")
-    print(f"Wrote {len(actions):,} decisions to {out}, as {', '.join(map(str, actions.columns))}")
+app.command()(apply.apply)
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ def rule(
     outcome: Annotated[str, flag(DATA, "A number, or one of two labels.", metavar="COLUMN")],
     out: flags.Out,
     covariates: Annotated[
-        Text, flag(DATA, "Known before treatment. Default: every other column.", metavar="A,B")
+        Text, flag(DATA, "Needed. The columns that were known before treatment.", metavar="A,B|all")
     ] = None,
     exclude: Annotated[Text, flag(DATA, "Columns that are no covariates.", metavar="A,B")] = None,
     categorical: Annotated[Text, flag(DATA, "Numbers that are codes.", metavar="A,B")] = None,
@@ -77,7 +77,7 @@ def rule(
     options = flags.given(
         treatment=treatment,
         outcome=outcome,
-        covariates=flags.names(covariates),
+        covariates="all" if str(covariates).lower() == "all" else flags.names(covariates),
         exclude=flags.names(exclude),
         categorical=flags.names(categorical),
         id_column=id_column,

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from spatial_dtr.cli.streams import escaped, escaping
+from spatial_dtr.core.errors import some
 from spatial_dtr.core.progress import Progress
 from spatial_dtr.report.numbers import decimals
 
@@ -106,7 +107,14 @@ def show_recall(recall: Recall, folder: Path, seconds: float) -> None:
 
 def show_rule(rule: Rule, folder: Path, seconds: float) -> None:
     show_notes(rule.synthetic, rule.notes)
+    used, balance = rule.description["covariates"], rule.description["balance"][0]
+    print(f"Covariates, taken as known before treatment: {some(used, 40) or 'none'}.")
+    print(
+        f"The arms differ most in {some([balance['covariate']])}: by {balance['plain']:.2f} "
+        f"standard deviations, or {balance['weighted']:.2f} after weighting.\n"
+    )
     rows = {"The rule": rule.value} | {f"All get {arm}": each for arm, each in rule.arms.items()}
+    rows |= {f"Plain mean of {arm}": each for arm, each in rule.plain_means.items()}
     width = max(map(len, rows)) + 2
     print(f"{'Policy':<{width}}{'Mean outcome':>12}   95% interval")
     for name, value in rows.items():

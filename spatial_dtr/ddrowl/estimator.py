@@ -42,7 +42,7 @@ class DDROWL(RuleOptions, BaseEstimator):
         self.fitted_ = fit_rule(data, self, np.random.default_rng(self.random_state))
         if self.max_treated is not None:  # also among those who had no outcome
             self.fitted_ = self.fitted_.within_cap(self.fitted_.encoder(people))
-        self.policy_ = as_policy(self.fitted_, layout, data.arm_labels)
+        self.policy_ = as_policy(self.fitted_, layout, data)
         self.classes_, self.notes_ = pd.Index(data.arm_labels).to_numpy(), notes
         self.n_features_in_ = table.shape[1]
         return self

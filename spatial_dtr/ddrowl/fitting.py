@@ -1,7 +1,6 @@
 """One fit of a rule, from preparation to threshold, on one set of people."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -38,11 +37,15 @@ class FittedRule:
     candidates: np.ndarray  # [candidates] the weight of each in the ensemble
     arm: np.ndarray  # [people] the arm of each person whom it was fitted on
 
-    def scores(self, data: TreatmentData, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the doubly robust scores and the propensities [people, arms] of new people."""
+    def scores(self, data: TreatmentData, x: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return new people's doubly robust scores, propensities and expected outcomes.
+
+        Each is [people, arms].
+        """
         estimated, expected = self.nuisance.predict(x)
         propensity = _propensity(data, estimated, self.arm)
-        return arm_scores(data.arm, data.sign * data.outcome, propensity, expected), propensity
+        scores = arm_scores(data.arm, data.sign * data.outcome, propensity, expected)
+        return scores, propensity, expected
 
     def within_cap(self, x: np.ndarray) -> "FittedRule":
         """Return a copy whose cap also holds among the people in `x` [columns, people]."""
@@ -78,11 +81,13 @@ def fit_rule(data: TreatmentData, options: RuleOptions, rng: np.random.Generator
     return FittedRule(encoder, DecisionRule(function, cap), nuisance, candidates, data.arm)
 
 
-def as_policy(fitted: FittedRule, layout: TableLayout, labels: list[Any]) -> RulePolicy:
+def as_policy(fitted: FittedRule, layout: TableLayout, data: TreatmentData) -> RulePolicy:
     """Return the fit as a policy, which reads only the columns that the fit kept."""
     needed = set(fitted.encoder.preparation.column_names)
     is_number = {name: kind for name, kind in layout.is_number.items() if name in needed}
-    return RulePolicy(replace(layout, is_number=is_number), fitted.encoder, fitted.choose, labels)
+    layout, labels = replace(layout, is_number=is_number), data.arm_labels
+    control = None if data.control is None else labels[data.control]
+    return RulePolicy(layout, fitted.encoder, fitted.choose, labels, control)
 
 
 def _training_scores(

@@ -4,16 +4,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.core.choices import require_range
-from spatial_dtr.core.errors import InputError, some
+from spatial_dtr.core.errors import some
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.ddrowl.data import arms
-from spatial_dtr.ddrowl.data.cleaning import Cleaning, as_table, listed
+from spatial_dtr.ddrowl.data.cleaning import Cleaning, as_table
+from spatial_dtr.ddrowl.data.covariates import choose_covariates, is_all
 from spatial_dtr.ddrowl.data.ids import require_one_row_each
 from spatial_dtr.ddrowl.data.people import read_people, scan_files
 from spatial_dtr.ddrowl.data.treatments import TreatmentData, read_treatments
@@ -23,6 +24,7 @@ from spatial_dtr.ddrowl.nuisance.models import truncated
 from spatial_dtr.ddrowl.options import RuleOptions
 from spatial_dtr.ddrowl.policies import advice
 from spatial_dtr.ddrowl.result import Rule
+from spatial_dtr.ddrowl.value.balance import balance, require_randomised
 from spatial_dtr.ddrowl.value.explanations import SurrogateTree, leading_covariates
 from spatial_dtr.ddrowl.value.holdout import hold_out
 from spatial_dtr.inputs.columns import proportions
@@ -30,6 +32,7 @@ from spatial_dtr.inputs.lookup import files_of, refuse, refuse_total, require_co
 
 MAX_REPEATS = 100
 SUSPICIOUS = 0.97  # an outcome explained this well suggests a covariate that was measured with it
+FEW_EVENTS = 5
 
 
 def learn_rule(
@@ -37,7 +40,7 @@ def learn_rule(
     treatment: str,
     outcome: str,
     *,
-    covariates: Sequence[str] | None = None,
+    covariates: Sequence[str] | Literal["all"] | None = None,
     exclude: Sequence[str] = (),
     propensity: float | str | Sequence[float] | Sequence[str] | None = None,
     repeats: int = 1,
@@ -48,8 +51,9 @@ def learn_rule(
 ) -> Rule:
     """Learn who should get which arm, from one row for each person.
 
-    `covariates` must be known before treatment, and default to every other column, less ids and
-    `exclude`. `propensity` is a trial's known chance: a number or a column, or one for each arm.
+    `covariates` are the columns that were known before treatment, or "all" for every other column
+    but ids and `exclude`. They must be given. `propensity` is a trial's known chance: a number
+    or a column, or one for each arm.
     The value is cross-validated `repeats` times. `options` are the parameters of `DDROWL`.
     """
     started = time.perf_counter()
@@ -62,11 +66,11 @@ def learn_rule(
     roles = require_column(table, treatment), require_column(table, outcome)
     known, propensity_columns = _given_propensity(table, propensity, notes)
     taken = [*roles, *propensity_columns]
-    names = _covariates(table, covariates, exclude, taken)
+    names = choose_covariates(table, covariates, exclude, taken, chosen)
     cleaning = Cleaning.of(table, chosen.missing_codes, chosen.ranges)
     data, rows = read_treatments(table, roles, known, cleaning, chosen, notes)
     layout, people = read_people(
-        table, names, covariates is not None, chosen, cleaning, notes, progress, taken
+        table, names, not is_all(covariates), chosen, cleaning, notes, progress, taken
     )
     if layout.id_column:
         require_one_row_each(table, layout.id_column)
@@ -81,11 +85,12 @@ def learn_rule(
     advance()
     fitted = fit_rule(data, chosen, rng)
     advance()
-    x = fitted.encoder(people)
+    x, features = fitted.encoder(people), fitted.encoder.preparation.features
+    require_randomised(data, features, x[:, rows])
     fitted = fitted.within_cap(x)  # with those who get advice but had no outcome
     shown = leading_covariates(fitted.encoder, fitted.choose, x)
     held_out = hold_out(data, chosen, repeats, shown, rng, advance)
-    policy = as_policy(fitted, layout, data.arm_labels)
+    policy = as_policy(fitted, layout, data)
     notes += _fit_notes(fitted, data, list(layout.is_number), chosen)
     notes += fitted.encoder.preparation.notes(fitted.encoder.columns(people))
     description = {
@@ -99,10 +104,11 @@ def learn_rule(
             zip((each.name for each in CANDIDATES), fitted.candidates.tolist(), strict=True)
         ),
         "overlap": _overlap(fitted, data),
+        "balance": balance(data, features, x[:, rows], held_out.propensity.mean(axis=0)),
         "seed": seed,
         "seconds": time.perf_counter() - started,
     }
-    return Rule(
+    rule = Rule(
         policy,
         policy.with_ids(advice(data.arm_labels, fitted.choose(x), table), table),
         data,
@@ -115,6 +121,7 @@ def learn_rule(
         synthetic,
         files_of(table, *scan_files(table, layout.images, (layout.scans or {}).get("weights"))),
     )
+    return replace(rule, notes=(*rule.notes, *_cautions(rule)))
 
 
 def _given_propensity(table: pd.DataFrame, given: Any, notes: list[str]) -> tuple[Any, list[str]]:
@@ -127,21 +134,6 @@ def _given_propensity(table: pd.DataFrame, given: Any, notes: list[str]) -> tupl
     for column, each in zip(columns, values, strict=True):
         refuse(table, column, np.isnan(each), ". Give everyone's propensity.")
     return values[0] if isinstance(given, str) else np.column_stack(values), columns
-
-
-def _covariates(
-    table: pd.DataFrame, named: Sequence[str] | None, exclude: Sequence[str], roles: list[str]
-) -> list[str]:
-    """Return the headers of the covariates: those `named`, or else all that have no role."""
-    chosen = [require_column(table, name) for name in listed("covariates", named)]
-    if twice := [name for name in roles if [*roles, *chosen].count(name) > 1]:
-        raise InputError(
-            f"{some(twice[:1])} is named twice among the treatment, the outcome, the propensity "
-            "and the covariates. Give each column one part."
-        )
-    barred = {*roles, *(require_column(table, name) for name in listed("exclude", exclude))}
-    names = table.columns if named is None else chosen
-    return [name for name in dict.fromkeys(names) if name not in barred]
 
 
 def _overlap(fitted: FittedRule, data: TreatmentData) -> dict[str, Any]:
@@ -187,6 +179,30 @@ def _fit_notes(
         names = dict.fromkeys(preparation.features[n].column for n in used)
         notes.append(
             f"The covariates all but determine the outcome, through {some(names)}. If any was "
-            "measured after treatment, these results mean nothing: leave it out with --exclude."
+            "measured after treatment, these results mean nothing: leave it out."
+        )
+    return notes
+
+
+def _cautions(rule: Rule) -> list[str]:
+    """Return notes on arms with few events, and on a comparison that adjustment has moved far."""
+    data, notes = rule.data, []
+    values, counts = np.unique(data.outcome, return_counts=True)
+    events = np.bincount(data.arm, data.outcome != values[counts.argmax()])
+    for name, seen in zip(data.arm_labels, events, strict=True):
+        if seen < FEW_EVENTS:
+            notes.append(
+                f"In arm {some([name])}, the outcome differs from {values[counts.argmax()]:g} for "
+                f"only {seen:.0f} people. That is too few events to judge the arm closely, so its "
+                "intervals are wide."
+            )
+    plain, adjusted = list(rule.plain_means.values()), list(rule.arms.values())
+    moves = [one.estimate - other.estimate for one, other in zip(plain, adjusted, strict=True)]
+    ends = plain[np.argmin(moves)], plain[np.argmax(moves)]
+    if np.ptp(moves) > 0.75 * np.hypot(*(each.high - each.low for each in ends)):
+        notes.append(
+            "Adjusting for the covariates moves the arms' comparison far from their plain means. "
+            f"The arms differ most in {some([rule.description['balance'][0]['covariate']])}. The "
+            "adjustment is right only if every covariate was known before treatment."
         )
     return notes

@@ -1,6 +1,6 @@
 """A learned treatment rule, and the evidence on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,12 @@ import pandas as pd
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.policy import Policy
 from spatial_dtr.ddrowl.data.treatments import TreatmentData
-from spatial_dtr.ddrowl.policies import ArmPolicy, RulePolicy
+from spatial_dtr.ddrowl.policies import ArmPolicy, RulePolicy, Verdict
 from spatial_dtr.ddrowl.value import estimators
-from spatial_dtr.ddrowl.value.estimators import Value, mean_value
+from spatial_dtr.ddrowl.value.estimators import Value
 from spatial_dtr.ddrowl.value.explanations import SurrogateTree
 from spatial_dtr.ddrowl.value.holdout import HeldOut
+from spatial_dtr.ddrowl.value.intervals import Evidence, Term, surprises_in
 
 SHARES = np.linspace(0, 1, 11)
 
@@ -27,7 +28,7 @@ class Rule:
     decides for new people, and `recommendations` is its advice for those in the table.
     """
 
-    policy: RulePolicy
+    learned: RulePolicy  # the policy, before it was judged
     recommendations: pd.DataFrame
     data: TreatmentData
     held_out: HeldOut
@@ -42,23 +43,31 @@ class Rule:
     @cached_property
     def value(self) -> Value:
         """The mean outcome if everyone followed the rule."""
-        return self._value(self._scores)
+        return self._value(self.held_out.advised)
 
     @cached_property
     def arms(self) -> dict[Any, Value]:
         """The value of giving everyone each arm."""
+        return {name: self._value(n) for n, name in enumerate(self.data.arm_labels)}
+
+    @cached_property
+    def plain_means(self) -> dict[Any, Value]:
+        """The mean outcome of the people who received each arm, with no adjustment."""
+        data = self.data
+        outcome = data.sign * data.outcome
+        means = np.bincount(data.arm, outcome) / np.bincount(data.arm)
+        surprises = surprises_in(outcome - means[data.arm])
         return {
-            name: self._value(self.held_out.scores[..., n])
-            for n, name in enumerate(self.data.arm_labels)
+            name: self._recorded(
+                Evidence.of_mean(outcome[data.arm == n], means[n]).value_of([(1, 0)], surprises)
+            )
+            for n, name in enumerate(data.arm_labels)
         }
 
     @cached_property
     def gains(self) -> dict[Any, Value]:
         """The paired gain over giving everyone each arm."""
-        return {
-            name: mean_value(self._scores - self.held_out.scores[..., n])
-            for n, name in enumerate(self.data.arm_labels)
-        }
+        return {name: self._gain_over((1, n)) for n, name in enumerate(self.data.arm_labels)}
 
     @cached_property
     def gains_within_cap(self) -> dict[Any, Value]:
@@ -66,12 +75,10 @@ class Rule:
 
         Under a cap, such a policy gives its arm by lot to as many as the cap allows.
         """
-        if self.max_treated is None:
+        if (share := self.max_treated) is None:
             return self.gains
-        scores, share = self.held_out.scores, self.max_treated
-        by_lot = share * scores + (1 - share) * scores[..., [self.data.control or 0]]
         return {
-            name: mean_value(self._scores - by_lot[..., n])
+            name: self._gain_over((share, n), (1 - share, self.data.control or 0))
             for n, name in enumerate(self.data.arm_labels)
         }
 
@@ -83,16 +90,27 @@ class Rule:
     @property
     def policies(self) -> dict[str, Policy]:
         """The `rule`, and the best `fixed` arm that everyone could be given."""
+        fixed = ArmPolicy(self.verdict.fixed_arm, self.policy.id_name, self.policy.control)
+        return {"rule": self.policy, "fixed": fixed}
+
+    @cached_property
+    def policy(self) -> RulePolicy:
+        """Decides for new people, and repeats the verdict whenever it does."""
+        return replace(self.learned, verdict=self.verdict)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        gain = min(self.gains_within_cap.values(), key=lambda each: each.low)
         best = min(self.gains, key=lambda name: self.gains[name].estimate)
         if self.max_treated is not None and self.max_treated < 1:
             best = self.data.arm_labels[self.data.control or 0]
-        return {"rule": self.policy, "fixed": ArmPolicy(best, self.policy.id_name)}
+        return Verdict(self.shows_gain, gain.estimate, gain.low, gain.high, best)
 
     @property
     def importance(self) -> pd.DataFrame:
         """By covariate: the share of advice `changed` by shuffling it, and the value lost."""
         rows = [
-            (name, np.mean(advice != self.held_out.advised), *self._loss(advice))
+            (name, np.mean(advice != self.held_out.advised), *self._gain_over((1, advice)))
             for name, advice in zip(
                 self.covariates, np.moveaxis(self.held_out.shuffled, -1, 0), strict=True
             )
@@ -107,14 +125,7 @@ class Rule:
         """The value of treating each `share` of people, starting with those who gain most."""
         held_out, control = self.held_out, self.data.control or 0
         rows = [
-            (
-                share,
-                *self._value(
-                    held_out.under(
-                        np.where(held_out.rank < share, held_out.best_treatment, control)
-                    )
-                ),
-            )
+            (share, *self._value(np.where(held_out.rank < share, held_out.best_treatment, control)))
             for share in SHARES.round(2)
         ]
         return pd.DataFrame(rows, columns=["share", *Value._fields])
@@ -133,7 +144,7 @@ class Rule:
         values = {"cross_validated": estimators.cross_validated_value(folds, count)}
         if len(weights) > 1:
             values["test"] = estimators.repeated_test_value([(outcome, each) for each in weights])
-        return values
+        return {name: each.within(*self._range) for name, each in values.items()}
 
     def summary(self) -> dict[str, Any]:
         """Return the content of summary.json."""
@@ -153,6 +164,7 @@ class Rule:
             "arms": {
                 str(name): {
                     **self.arms[name]._asdict(),
+                    "plain": self.plain_means[name]._asdict(),
                     "gain": self.gains[name]._asdict(),
                     "gain_within_cap": self.gains_within_cap[name]._asdict(),
                     "received": int(np.sum(data.arm == n)),
@@ -166,7 +178,7 @@ class Rule:
             "tree": {
                 "leaves": [leaf | {"arm": names[leaf["arm"]]} for leaf in self.tree.leaves()],
                 "agreement": float(np.mean(self.held_out.by_tree == self.held_out.advised)),
-                "loss": self._loss(self.held_out.by_tree)._asdict(),
+                "loss": self._gain_over((1, self.held_out.by_tree))._asdict(),
             },
             "folds": int(self.held_out.fold.max()) + 1,
             "repeats": len(self.held_out.fold),
@@ -174,11 +186,28 @@ class Rule:
         }
 
     @cached_property
-    def _scores(self) -> np.ndarray:
-        return self.held_out.under(self.held_out.advised)
+    def _evidence(self) -> Evidence:
+        data, held_out = self.data, self.held_out
+        residual = data.sign * data.outcome - held_out.expected
+        return Evidence(held_out.scores, data.arm, held_out.propensity, residual)
 
-    def _value(self, scores: np.ndarray) -> Value:
-        return mean_value(self.data.sign * scores)
+    @cached_property
+    def _surprises(self) -> tuple[float, float]:
+        return surprises_in(self._evidence.residual)
 
-    def _loss(self, advice: np.ndarray) -> Value:
-        return mean_value(self._scores - self.held_out.under(advice))
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        return float(self.data.outcome.min()), float(self.data.outcome.max())
+
+    def _value(self, advice: int | np.ndarray) -> Value:
+        return self._recorded(self._evidence.value_of([(1, advice)], self._surprises))
+
+    def _recorded(self, value: Value) -> Value:
+        """Turn a value on which higher is better into one of the outcome as it was recorded."""
+        return (value.negated() if self.data.minimise else value).within(*self._range)
+
+    def _gain_over(self, *others: Term) -> Value:
+        """The rule's gain over a mixture of `others`."""
+        terms = [(1, self.held_out.advised), *((-share, advice) for share, advice in others)]
+        width = self._range[1] - self._range[0]
+        return self._evidence.value_of(terms, self._surprises).within(-width, width)

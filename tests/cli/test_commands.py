@@ -156,7 +156,7 @@ def test_rule_then_apply(run, small_trial, tmp_path, monkeypatch):
     table.to_csv("trial.csv", index=False, sep=";", decimal=",")
     code, output, _ = run(
         *("rule", "trial.csv", "--treatment", "Treatment", "--outcome", "decline", "--minimise"),
-        *("--exclude", "score", "--propensity", 0.5, "--max-treated", 0.3),
+        *("--covariates", "all", "--exclude", "score", "--propensity", 0.5, "--max-treated", 0.3),
         *("--missing-codes", "marker=-4", "--range", "age=18,110", "--out", "rule"),
     )
     assert code == 0 and "Lower is better" in output and "drug for 30%" in output

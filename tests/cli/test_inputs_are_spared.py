@@ -12,7 +12,7 @@ from spatial_dtr.core.storage import result_folder
 STUDY = 'zones = "zones.gpkg"\npanel = "panel.csv"\nhorizon = 1\nweight_draws = 0\n'
 OWN = '[[scenarios]]\nname = "Edited"\nown_plan = "{}"\n'
 MEASURES = "--zones", "zones.gpkg", "--prevalence", "panel.csv", "--nets"
-TRIAL = "--treatment", "treatment", "--outcome", "score"
+TRIAL = "--treatment", "treatment", "--outcome", "score", "--covariates", "all"
 
 
 @pytest.fixture(autouse=True)

@@ -25,7 +25,7 @@ def test_in_a_rule_as_arms_categories_outcomes_and_options(run, tmp_path, monkey
     table = pd.DataFrame({"group": group, "arm": arm, "result": np.where(succeeds, *pair[::-1])})
     table.to_csv("trial.csv", index=False)
     options = "--treatment", "arm", "--outcome", "result", "--event", pair[1], "--control", pair[1]
-    assert run("rule", "trial.csv", *options, "--out", "rule")[0] == 0
+    assert run("rule", "trial.csv", *options, "--covariates", "group", "--out", "rule")[0] == 0
     summary = json.loads((tmp_path / "rule/summary.json").read_bytes())
     assert (summary["control"], summary["people_used"]) == (pair[1], 120)
     assert advised("rule/recommendations.csv") == group.tolist()

@@ -197,4 +197,4 @@ def test_a_total_under_people_is_refused():
     refuse_total(people)
     summed = pd.concat([people, pd.DataFrame({"id": ["Total"], "y": [41.0]})], ignore_index=True)
     with pytest.raises(InputError, match="row 41: 'Total' starts a row that sums up"):
-        learn_rule(summed, "eye", "y")
+        learn_rule(summed, "eye", "y", covariates="all")

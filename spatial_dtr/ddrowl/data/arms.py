@@ -169,5 +169,5 @@ def require_overlap(
             raise InputError(
                 f"The arms have no overlap: covariates, above all {confounder}, all but decide who "
                 f"got {some([name])}, so nobody like them shows what another arm does. If that "
-                "column records the treatment or followed it, leave it out with --exclude."
+                "column records the treatment or followed it, leave it out of --covariates."
             )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from spatial_dtr.inputs.columns import SMALLEST_GROUP, text_of, texts
 from spatial_dtr.inputs.lookup import find_column, refuse
@@ -66,7 +67,7 @@ def require_one_row_each(table: pd.DataFrame, column: str) -> None:
     refuse(table, column, (values.duplicated() & (values != "")).to_numpy(), problem)
 
 
-def optional_ids(table: pd.DataFrame, name: str | None) -> dict[str, np.ndarray]:
-    """Return the ids [people] under their header, or nothing if the table lacks the column."""
+def optional_ids(table: pd.DataFrame, name: str | None) -> dict[str, ExtensionArray]:
+    """Return the ids [people] as they are, under their header, or nothing if there are none."""
     column = find_column(table, name) if name else None
-    return {column: texts(table, column)} if column else {}
+    return {column: table[column].array} if column else {}

@@ -1,4 +1,4 @@
-"""Estimates of a rule's value: the doubly robust one, and those of the paper's Appendix C."""
+"""An estimate of a rule's value, and the estimators of the paper's Appendix C."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,10 +21,13 @@ class Value(NamedTuple):
         estimate, se = float(estimate), float(np.sqrt(variance))
         return cls(estimate, se, estimate - NORMAL_95 * se, estimate + NORMAL_95 * se)
 
+    def negated(self) -> "Value":
+        return Value(-self.estimate, self.se, -self.high, -self.low)
 
-def mean_value(scores: np.ndarray) -> Value:
-    """Return the mean of `scores` [repeats, people]. Repeats do not shrink its standard error."""
-    return Value.of(scores.mean(), scores.var(axis=1, ddof=1).mean() / scores.shape[1])
+    def within(self, least: float, most: float) -> "Value":
+        """Return it with the estimate and the interval's ends held between those limits."""
+        estimate, low, high = np.clip([self.estimate, self.low, self.high], least, most).tolist()
+        return Value(estimate, self.se, low, high)
 
 
 def agreement_weights(

@@ -23,15 +23,12 @@ class HeldOut(NamedTuple):
     fold: np.ndarray
     scores: np.ndarray  # [..., arms] doubly robust, higher being better
     propensity: np.ndarray  # of the arm received
+    expected: np.ndarray  # the outcome that the model expected under that arm
     advised: np.ndarray
     by_tree: np.ndarray  # the advice of the surrogate tree
     shuffled: np.ndarray  # [..., covariates] the advice with each one shuffled
     best_treatment: np.ndarray  # the arm advised were the control not allowed
     rank: np.ndarray  # from 0, for the person whom treatment helps most, to 1
-
-    def under(self, arms: np.ndarray) -> np.ndarray:
-        """Return each person's score for their arm in `arms`. Both are [repeats, people]."""
-        return np.take_along_axis(self.scores, arms[..., None], axis=-1)[..., 0]
 
 
 def hold_out(
@@ -74,10 +71,10 @@ def _evaluate_fold(
         raise InputError(f"{error} This is so once some are held out to judge the rule.") from error
     x = fitted.encoder(test.people)
     encoder, choose, people = fitted.encoder, fitted.within_cap(x).choose, len(test.arm)
-    scores, propensity = fitted.scores(test, x)
+    scores, *by_arm = fitted.scores(test, x)
     best, gain = advantage(choose.function(x), test.control or 0)
     rank = (np.argsort(np.lexsort((rng.random(people), -gain))) + 0.5) / people
     tree = SurrogateTree.fit(encoder, choose, training.people, len(training.arm))
     shuffled = shuffled_advice(encoder, choose, x, covariates, rng).T
-    received = propensity[np.arange(people), test.arm]
-    return scores, received, choose(x), tree(test.people), shuffled, best, rank
+    propensity, expected = (each[np.arange(people), test.arm] for each in by_arm)
+    return scores, propensity, expected, choose(x), tree(test.people), shuffled, best, rank

@@ -28,6 +28,8 @@ def rule_page(summary: dict[str, Any]) -> str:
         curve=_curve(summary["curve"], digits + 4),
         poor={name: arm["poor"] for name, arm in overlap.items() if arm["poor"] > MAX_POOR},
         rare=RARE,
+        chance_gap=3
+        * sum(1 / n for n in sorted(arm["received"] for arm in arms.values())[:2]) ** 0.5,
         max_listed=MAX_LISTED,
         scan=SCAN,
         unknown=UNKNOWN,

@@ -42,12 +42,21 @@ from spatial_dtr.ddrowl.data.preparation import uncorrelated
         (lambda t: t, {"max_treated": 30}, "--max-treated is 30"),
         (lambda t: t, {"control": "water"}, "no arm 'water'"),
         (lambda t: t.replace("placebo", "diet"), {"max_treated": 0.3}, "--control"),
+        (lambda t: t, {"covariates": None}, "other columns: 'age'.*--covariates all"),
+        (lambda t: t, {"covariates": None, "exclude": ["age"]}, "--covariates all"),
+        (
+            lambda t: t.assign(week_4=t["marker"].rank() / 100 + 2 * (t["treatment"] == "drug")),
+            {"propensity": 0.5, "covariates": ["age", "week_4"]},
+            "'week_4' predicts the arm",
+        ),
         (lambda t: t, {"network": "cnn"}, "mlp or dkl"),
     ],
 )
 def test_a_refusal_names_its_cause(small_trial, change, options, cause):
     with pytest.raises(InputError, match=cause):
-        spatial_dtr.learn_rule(change(small_trial), "treatment", "score", **options)
+        spatial_dtr.learn_rule(
+            change(small_trial), "treatment", "score", **{"covariates": "all"} | options
+        )
 
 
 @pytest.mark.parametrize(

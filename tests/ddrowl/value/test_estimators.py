@@ -34,8 +34,3 @@ def test_the_test_value_follows_appendix_c():
     result = estimators.repeated_test_value(repeats)
     assert result.estimate == pytest.approx((first + second) / 2)
     assert result.se**2 == pytest.approx((first - second) ** 2 / 2)
-
-
-def test_repeats_on_the_same_people_do_not_shrink_the_standard_error():
-    result = estimators.mean_value(np.tile([1.0, 3.0], (5, 1)))
-    assert result == pytest.approx((2, 1, 2 - 1.96, 2 + 1.96), abs=1e-3)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import spatial_dtr
 from spatial_dtr.ddrowl.value import holdout
@@ -22,12 +22,12 @@ CONFOUNDED = TrialDesign(
 def learn(design, people, **options):
     x, arm, outcome = design.draw(people, seed=5)
     table = pd.DataFrame(x).add_prefix("x").assign(arm=arm, y=outcome)
-    return spatial_dtr.learn_rule(table, "arm", "y", **options)
+    return spatial_dtr.learn_rule(table, "arm", "y", covariates="all", **options)
 
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"propensity": 0.5}, {"outcome_model": DummyRegressor()}],
+    [{"propensity_model": DummyClassifier()}, {"outcome_model": DummyRegressor()}],
     ids=["propensity", "outcome"],
 )
 def test_one_wrong_model_leaves_the_values_right(wrong):
@@ -39,6 +39,8 @@ def test_one_wrong_model_leaves_the_values_right(wrong):
         (rule.arms[-1], 1 / 3),
     ]:
         assert abs(estimate.estimate - truth) < 3 * estimate.se < 0.4
+    assert rule.plain_means[1].estimate - rule.plain_means[-1].estimate > 0.9
+    assert any("far from their plain means" in note and "'x0'" in note for note in rule.notes)
     assert rule.shows_gain and rule.importance["covariate"][0] == "x1"
 
 
@@ -55,6 +57,15 @@ def test_the_same_effect_for_all_shows_no_gain_and_nobody_judges_their_own_rule(
     assert all(training.isdisjoint(test) for training, test in seen)
     assert sum(len(test) for _, test in seen) == 2 * 300
     assert set(rule.summary()["weighted_value"]) == {"cross_validated", "test"}
+
+
+def test_an_arm_with_no_deaths_is_not_called_safe():
+    rng, arm = np.random.default_rng(0), np.arange(500) < 20
+    table = pd.DataFrame({"age": rng.normal(size=500), "arm": arm, "died": np.arange(500) >= 469})
+    rule = spatial_dtr.learn_rule(table, "arm", "died", covariates=["age"], minimise=True)
+    small, gain = rule.arms[True], rule.gains[False]
+    assert small.low == 0 <= small.estimate and 0.14 < small.high < 0.2  # the exact end is 0.168
+    assert gain.low <= 0 and any("too few events" in note for note in rule.notes)
 
 
 def test_the_summary_agrees_with_itself_and_with_the_demo(small_rule, small_trial):
