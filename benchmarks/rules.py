@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from rule_peers import FORESTS, PEERS
 from scipy.special import expit
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 import spatial_dtr
 from spatial_dtr.examples.dense_trials import DENSE_DESIGNS
@@ -83,7 +83,7 @@ def value(arguments):
         lambda x: 2 * x[0] + x[1] ** 2, lambda x: 0.8 * x[1], 5, lambda x: expit(2 * x[0])
     )
     cases = {
-        "wrong propensity": (confounded, {"propensity": 0.5}),
+        "wrong propensity": (confounded, {"propensity_model": DummyClassifier()}),
         "wrong outcome model": (confounded, {"outcome_model": DummyRegressor()}),
         "no effect": (replace(confounded, contrast=lambda x: 0 * x[0]), {}),
     }
@@ -93,7 +93,7 @@ def value(arguments):
         for seed in range(1, arguments.draws + 1):
             x, arm, outcome = design.draw(600, seed)
             table = pd.DataFrame(x).add_prefix("x").assign(arm=arm, y=outcome)
-            rule = spatial_dtr.learn_rule(table, "arm", "y", seed=seed, **options)
+            rule = spatial_dtr.learn_rule(table, "arm", "y", covariates="all", seed=seed, **options)
             truth = design.value(new, rule.policy.decide(new).to_numpy())
             covers = rule.value.low <= truth <= rule.value.high
             rows.append((rule.value.estimate - truth, covers, rule.shows_gain))

@@ -28,7 +28,7 @@ def value(estimate, margin=0.5):
 
 
 def with_arms(summary, gains):
-    counts, overlap = {"received": 300, "advised": 300}, summary["overlap"]
+    counts, overlap = {"received": 300, "advised": 300, "plain": value(11)}, summary["overlap"]
     arms = {
         name: value(12 - gain) | counts | {"gain": value(gain), "gain_within_cap": value(gain)}
         for name, gain in gains.items()
@@ -195,9 +195,10 @@ def test_a_browser_draws_the_chart_and_shows_users_text_as_text(visit, summary, 
     summary |= {"covariates": hostile, "notes": hostile, "images": hostile[0], "max_treated": 0.3}
     summary["tree"]["leaves"] = [leaf(text, (text, text, 0.5, None)) for text in hostile]
     summary["importance"] = [value(1) | {"covariate": text, "changed": 0.1} for text in hostile]
+    summary["balance"] = [{"covariate": text, "plain": 0.1, "weighted": 0.1} for text in hostile]
     (tmp_path / "report.html").write_text(rule_page(summary), encoding="utf-8")
     tab = visit(tmp_path / "report.html", 375)
-    for table in ("values", "counts", "leaves", "shuffled", "overlap", "notes"):
+    for table in ("balance", "values", "counts", "leaves", "shuffled", "overlap", "notes"):
         shown = tab.inner_text(f"#{table}")
         assert all(text in shown for text in hostile)
     assert tab.locator("img").count() == 0
