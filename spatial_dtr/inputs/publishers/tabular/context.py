@@ -108,8 +108,8 @@ def one_group(table: pd.DataFrame, column: str, role: str) -> list[str]:
     if len(values := distinct_texts(table.head(1000), column)) != 1:
         return []
     is_young = role != "prevalence" and not values[0].isdecimal() and is_under_five(values[0])
-    is_some = is_young or _ruled_out(values[0], role, "", True)
-    is_some = is_some or (is_header(column, "group") and is_header(values[0], "some_people"))
+    is_coded = is_header(column, "group") and is_header(values[0], "some_people")
+    is_some = is_young or is_coded or _ruled_out(values[0], role, "", True)
     return values if is_some and distinct_texts(table, column) == values else []
 
 
