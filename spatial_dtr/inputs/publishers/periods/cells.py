@@ -61,8 +61,7 @@ def distinct_texts(table: pd.DataFrame, name: str) -> tuple[np.ndarray, list[str
     firsts = np.flatnonzero(~pd.Series(codes).duplicated())
     problem = f", and the column has over {_MOST_PERIODS:,} periods. Add up the counts by month."
     refuse(table, name, codes >= _MOST_PERIODS, problem)
-    cells = (" ".join(plain(text).split()) for text in texts(table.iloc[firsts], name))
-    return codes, [re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in cells]  # as scripts save them
+    return codes, [" ".join(plain(text).split()) for text in texts(table.iloc[firsts], name)]
 
 
 def read_cells(table: pd.DataFrame, name: str, years: Cells | None, of_years: bool) -> Cells:

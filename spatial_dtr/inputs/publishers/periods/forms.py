@@ -134,7 +134,7 @@ _WRITTEN: tuple[tuple[str, _Reader], ...] = (  # where two fit one text, the lik
     ("{year}{_}(?:{week}|s){_}{n}", _week),
     ("(?:{week}|s){_}{n}{of}{year}", _week),
     ("{year}{mm}b", lambda parts: _nth(parts, 2)),
-    ("{year}(?:[-/.]?|{_}m){mm}", lambda parts: _nth(parts, 1)),
+    (r"{year}(?:[-/.]?|{_}m){mm}(?:\.0)?", lambda parts: _nth(parts, 1)),
     (r"{fy}?{year} ?[-/] ?(?P<until>\d\d|\d{{4}})", _years),
     (r"{fy}(?P<year>\d\d)[-/](?P<until>\d\d)", _years),
     ("(?P<financial>efy) ?{year}", _ethiopian_year),
