@@ -91,7 +91,7 @@ _Change = tuple[int, bool, str]  # the zone's number, whether it is a loss, and 
 def gains_and_losses(before: JudgedPlan, after: JudgedPlan) -> GainsAndLosses:
     """What changes from one plan to another. It reads only their tables and their funding."""
     plans = before, after
-    years = np.intersect1d(*(each.problem.places.years for each in plans))
+    years = np.intersect1d(before.problem.places.years, after.problem.places.years)
     ids = before.panel.ids.intersection(after.panel.ids, sort=False)[: None if years.size else 0]
     old, new = (
         _Side(x, np.ix_(years - x.problem.places.start, x.panel.ids.get_indexer(ids)))

@@ -67,7 +67,7 @@ class Campaigns:
         for note in self._notes(cell, more, less):
             what = phrase("{what}, {note}", what=what, note=note)
         chosen = phrase("Gets {what}: {merit}.", what=what, merit=self._merit(cell))
-        return sentences(chosen, self.terms and self.terms.sentence(cell[1], in_favour=True))
+        return sentences(chosen, self._terms_of(cell, in_favour=True))
 
     def _left_out(self, cell: Cell, limit: Limit | None) -> str:
         year, merits = self._years[cell[0]], self._merits
@@ -83,8 +83,11 @@ class Campaigns:
                 lead = phrase("Narrowly left out in {year}, as {cause}: {merit}.", **said)
             else:
                 lead = phrase("Left out in {year}, as {cause}: {merit}.", **said)
-            return sentences(lead, self.terms and self.terms.sentence(cell[1], in_favour=False))
+            return sentences(lead, self._terms_of(cell, in_favour=False))
         return phrase("Left out in {year}: {cause}.", year=year, cause=cause)
+
+    def _terms_of(self, cell: Cell, in_favour: bool) -> str | None:
+        return self.terms.sentence(cell[1], in_favour) if self.terms else None
 
     def _what(self, cell: Cell) -> str:
         funding, year = self.funding, self._years[cell[0]]

@@ -138,8 +138,8 @@ class ZonePackages:
     def _requires_nets(self) -> np.ndarray:
         """[campaigns, zones] the zone's own limit, if any."""
         limits = self._campaigns.against_less
-        is_own = [each is not None and each.quantity not in FUNDS for each in limits.flat]
-        return np.where(np.reshape(is_own, limits.shape), limits, None)
+        own = [each if each and each.quantity not in FUNDS else None for each in limits.flat]
+        return np.fromiter(own, object).reshape(limits.shape)
 
     @cached_property
     def _requires(self) -> np.ndarray:
@@ -189,7 +189,7 @@ class ZonePackages:
         """[planned years, zones, interventions] each that a zone lacks and could have as well."""
         others, given = self._others, self.funding.delivery > 0
         is_excluded = (given @ others.clashes) | given.any(axis=0)
-        is_excluded |= (self._served >= NOTHING).any(axis=0)[:, None] & others.replace_nets
+        is_excluded |= np.outer(self._served.max(axis=0) >= NOTHING, others.replace_nets)
         return others.may & ~is_excluded
 
     @cached_property
