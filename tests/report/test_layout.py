@@ -13,13 +13,13 @@ CUT_OFF = """() => all("table").filter((table) => {
     cell.getBoundingClientRect().right > edge || cell.scrollWidth > cell.clientWidth + 1);
 }).map((table) => table.id || table.textContent.slice(0, 60))"""
 # Puts a word at the start of each heading, and one at the start of what it heads.
-MARK = """() => all("main :is(h2, h3):not(#all-zones *)").filter(
+MARK = """() => all("main :is(h2, h3, h4):not(#all-zones *)").filter(
   (heading) => heading.checkVisibility()
 ).map((heading, n) => {
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   texts.currentNode = heading;
   const isHeaded = ({ data, parentElement: parent }) =>
-    data.trim() && parent.checkVisibility() && !parent.closest("h2, h3, thead, caption, .years");
+    data.trim() && parent.checkVisibility() && !parent.closest("h2, h3, h4, thead, .years");
   while (!isHeaded(texts.nextNode()));
   heading.prepend(`[h${n}] `);
   texts.currentNode.before(`[t${n}] `);

@@ -5,6 +5,8 @@ const BORDER = { color: "#6b7580", weight: 0.5 };
 const CHOSEN_BORDER = { color: "#e6007e", weight: 3 };
 const LEAST_PIXELS = 24; // across a zone that is brought into view
 const UNKNOWN_FILL = "#d0d4d8";
+// A legend's round numbers need no trailing zeros.
+const TICK_UNITS = { tenthsPercent: "percent", prevalence: "percent", signedPoints: "points" };
 
 function decodeRing(steps, { corner, cell }) {
   const points = [];
@@ -155,7 +157,7 @@ class LayerMap extends ZoneMap {
     one(".kinds", controls).replaceChildren(...(scale.key ?? []).map(keyEntry));
     all(".ramp, .ticks", controls).forEach((part) => (part.hidden = !scale.range));
     if (!scale.range) return;
-    const [[low, high], format] = [scale.range, UNITS[/percent|prevalence/i.test(unit) ? "percent" : unit]];
+    const [[low, high], format] = [scale.range, UNITS[TICK_UNITS[unit] ?? unit]];
     const ticks = [0, 1, 2, 3, 4].map((n) => format(low + (n * (high - low)) / 4));
     one(".ramp", controls).style.background = `linear-gradient(to right, ${scale.colours})`;
     one(".ticks", controls).replaceChildren(...ticks.map((tick) => element("span", tick)));

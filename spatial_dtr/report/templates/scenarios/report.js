@@ -8,9 +8,10 @@ function showScenario() {
   const { figures, tally } = scenarios[chooser.selectedIndex];
   browser.show({ ...shared, figures: { ...shared.figures, ...figures } });
   one("#tally").textContent = tally;
-  one(".scenario-name").textContent = chooser.selectedOptions[0].text;
+  all(".scenario-name").forEach((place) => (place.textContent = chooser.selectedOptions[0].text));
 }
 
 chooser.addEventListener("change", showScenario);
+addEventListener("change", fitTables); // after every script has shown the scenario's tables
 showScenario();
 browser.printTableIn(one("#all-zones"));
