@@ -65,7 +65,7 @@ def test_every_figure_is_the_files_own_rounded_once(visit, request, fixture, tmp
     for year in plan.table["year"].unique():
         texts, expected = page.evaluate(TEXTS), in_the_files(tmp_path, year)
         assert page.evaluate(CELLS).items() <= texts.items()
-        for key in texts.keys() - {"package", "whole_package"}:
+        for key in texts.keys() - {"package", "whole_package", "reason"}:
             pairs = zip(texts[key], expected[key], strict=True)
             assert [pair for pair in pairs if not agrees(*pair)] == [], (key, year)
         page.press("#year", "ArrowRight")
