@@ -10,6 +10,7 @@ from spatial_dtr.ddrowl.data.encoding import Encoder
 from spatial_dtr.ddrowl.data.people import TableLayout
 from spatial_dtr.ddrowl.data.preparation import Preparation, uncorrelated
 from spatial_dtr.ddrowl.data.treatments import TreatmentData
+from spatial_dtr.ddrowl.device import one_thread
 from spatial_dtr.ddrowl.imaging.reduction import Reduction
 from spatial_dtr.ddrowl.networks.decision import (
     DecisionRule,
@@ -61,6 +62,7 @@ def fold_count(people: int) -> int:
     return 5 if people < MANY_PEOPLE else 2
 
 
+@one_thread()
 def fit_rule(data: TreatmentData, options: RuleOptions, rng: np.random.Generator) -> FittedRule:
     """Encode the covariates, cross-fit the nuisance models, and train the decision function."""
     encoder, x = _prepare(data, options)
@@ -77,7 +79,7 @@ def fit_rule(data: TreatmentData, options: RuleOptions, rng: np.random.Generator
     share, control = options.max_treated, data.control
     limit = None if share is None or control is None else (control, share)
     function, candidates = learn(training, limit, rng)
-    cap = limit and _cap(function(x), bool(function.screened.prices.any()), *limit)
+    cap = limit and _cap(function(x), function.break_even, *limit)
     return FittedRule(encoder, DecisionRule(function, cap), nuisance, candidates, data.arm)
 
 
@@ -126,11 +128,10 @@ def _propensity(data: TreatmentData, estimated: np.ndarray, fitted_arms: np.ndar
     return truncated(estimated, fitted_arms) if known is None else known
 
 
-def _cap(preference: np.ndarray, is_priced: bool, control: int, share: float) -> TreatmentCap:
+def _cap(preference: np.ndarray, break_even: float, control: int, share: float) -> TreatmentCap:
     """Return the cap, given `preference` [people, arms].
 
-    If treatment bore a price in training, more people gain from it than there are places, so every
-    place is filled. Otherwise nobody whom it would harm is treated.
+    Places go to those who gain most. None goes to a person whose lead is under `break_even`.
     """
     threshold = cap_threshold(advantage(preference, control)[1], share)
-    return TreatmentCap(control, share, threshold if is_priced else max(threshold, 0))
+    return TreatmentCap(control, share, max(threshold, break_even))

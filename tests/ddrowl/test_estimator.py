@@ -34,7 +34,7 @@ def test_it_loses_little_against_the_best_rule(name):
 
 @pytest.mark.parametrize("network", ["mlp", "dkl"])
 def test_each_network_learns_a_curved_rule_by_itself_and_is_saved(network, monkeypatch, tmp_path):
-    monkeypatch.setattr(training, "CANDIDATES", training.CANDIDATES[2:3])
+    monkeypatch.setattr(training, "CANDIDATES", training.CANDIDATES[4:5])
     design = DESIGNS["parabola"]
     model = fitted(DDROWL(network=network), design)
     assert regret(model, design) < 0.02
@@ -93,7 +93,8 @@ def test_a_cap_goes_to_those_who_gain_most_though_their_outcomes_are_noisier():
     treated, fit = model.predict(x) == 1, model.fitted_
     assert treated.sum() == 750 and x[treated, 0].mean() > 0.85  # at best 0.875
     # The price of a place is the effect on the last person who gets one.
-    assert fit.choose.function.screened.prices == pytest.approx([0, 0.5 + 3 * 0.75], abs=0.25)
+    for view in fit.choose.function.views.values():
+        assert view.prices == pytest.approx([0, 0.5 + 3 * 0.75], abs=0.25)
     keen = fit.encoder(People({f"x{n}": x[treated, n][:400] for n in range(4)}))
     assert fit.within_cap(keen).choose(keen).sum() == 100
 

@@ -6,50 +6,49 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from spatial_dtr.ddrowl.device import device
+from spatial_dtr.ddrowl.device import device, one_thread
 from spatial_dtr.ddrowl.networks.ensemble import Ensemble
-from spatial_dtr.ddrowl.nuisance.scores import effects_on
-from spatial_dtr.ddrowl.screening.regression import BasisExpansion
+from spatial_dtr.ddrowl.networks.views import View, view_from_data, view_tensors, view_to_data
 
 CHUNK = 4096  # people at a time, to bound memory
 
 
 @dataclass(frozen=True, eq=False)
-class ScreenedInputs:
-    """The effects that the screen fitted, and the covariates that it passes to the networks."""
-
-    effects: list[BasisExpansion]
-    prices: np.ndarray  # [arms] taken from each arm's effect, under a cap
-    unit: float  # effects are divided by this, which puts them on the scale of the preferences
-    columns: np.ndarray  # [inputs]
-    scales: np.ndarray  # [inputs] doubtful columns are scaled down, which penalises them more
-
-    def tensors(self, x: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return the inputs [people, inputs] and the screen's preferences [people, arms]."""
-        preference = (effects_on(self.effects, x) - self.prices) / self.unit
-        return as_tensor(x[self.columns].T * self.scales), as_tensor(preference)
-
-
-@dataclass(frozen=True, eq=False)
 class DecisionFunction:
-    """The weighted mean of an ensemble's members, on the inputs that the screen chose."""
+    """The weighted mean of an ensemble's members, each of which `reads` one of the `views`."""
 
-    screened: ScreenedInputs
+    views: dict[str, View]
+    reads: list[str]  # [members]
     ensemble: Ensemble
     shares: np.ndarray  # [members] the weight of each
 
+    @one_thread()
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Return the preference for each arm [people, arms], from `x` [columns, people]."""
-        inputs, screened = (
-            part.expand(len(self.shares), -1, -1) for part in self.screened.tensors(x)
-        )
-        return np.tensordot(self.shares, preferences(self.ensemble, inputs, screened), 1)
+        chunks = np.split(x, range(CHUNK, x.shape[1], CHUNK), axis=1)
+        return np.concatenate([self._preference(chunk) for chunk in chunks])
+
+    def _preference(self, x: np.ndarray) -> np.ndarray:
+        tensors = {name: view_tensors(view, x) for name, view in self.views.items()}
+        inputs, fitted = map(torch.stack, zip(*map(tensors.__getitem__, self.reads), strict=True))
+        return np.tensordot(self.shares, preferences(self.ensemble, inputs, fitted), 1)
+
+    @property
+    def break_even(self) -> float:
+        """A treatment's lead over the control when it has no effect. A cap's price lowers it."""
+        view = self.views[self.reads[0]]
+        return float(-view.prices.max() / view.unit)
+
+    def influence(self, x: np.ndarray) -> np.ndarray:
+        """Return roughly how far each covariate [columns] moves the effects."""
+        sizes = {name: view.influence(x) for name, view in self.views.items()}
+        return self.shares @ np.array([sizes[name] for name in self.reads])
 
     def to_data(self) -> dict[str, Any]:
         state = _learned(self.ensemble)
         return {
-            **vars(self.screened),
-            "effects": [vars(effect) for effect in self.screened.effects],
+            "views": {name: view_to_data(view) for name, view in self.views.items()},
+            "reads": self.reads,
             "network": self.ensemble.arguments,
             "parameters": {name: values.tolist() for name, values in state.items()},
             "shares": self.shares,
@@ -60,14 +59,8 @@ class DecisionFunction:
         ensemble = Ensemble(*data["network"])
         state = {name: torch.tensor(data["parameters"][name]) for name in _learned(ensemble)}
         ensemble.load_state_dict(ensemble.state_dict() | state)
-        screened = ScreenedInputs(
-            [BasisExpansion.from_data(effect) for effect in data["effects"]],
-            np.array(data["prices"]),
-            data["unit"],
-            np.array(data["columns"]),
-            np.array(data["scales"]),
-        )
-        return cls(screened, ensemble.to(device()), np.array(data["shares"]))
+        views = {name: view_from_data(name, view) for name, view in data["views"].items()}
+        return cls(views, data["reads"], ensemble.to(device()), np.array(data["shares"]))
 
 
 class TreatmentCap(NamedTuple):
@@ -121,13 +114,9 @@ def _learned(ensemble: Ensemble) -> dict[str, torch.Tensor]:
     return {name: each for name, each in ensemble.state_dict().items() if "constraint" not in name}
 
 
-def as_tensor(values: Any) -> torch.Tensor:
-    return torch.as_tensor(np.ascontiguousarray(values, np.float32), device=device())
-
-
 @torch.no_grad()
-def preferences(ensemble: Ensemble, inputs: torch.Tensor, screened: torch.Tensor) -> np.ndarray:
+def preferences(ensemble: Ensemble, inputs: torch.Tensor, fitted: torch.Tensor) -> np.ndarray:
     """Return every member's preference for each arm [members, people, arms]."""
     ensemble.eval()
-    chunks = zip(inputs.split(CHUNK, 1), screened.split(CHUNK, 1), strict=True)
+    chunks = zip(inputs.split(CHUNK, 1), fitted.split(CHUNK, 1), strict=True)
     return torch.cat([ensemble(*chunk) for chunk in chunks], 1).cpu().numpy()

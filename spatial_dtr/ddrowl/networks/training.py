@@ -9,20 +9,22 @@ import torch
 from scipy.optimize import minimize
 from torch.optim.adam import adam
 
+from spatial_dtr.ddrowl.dense.regression import DenseRegression
 from spatial_dtr.ddrowl.device import device
-from spatial_dtr.ddrowl.networks.decision import (
-    DecisionFunction,
-    ScreenedInputs,
-    as_tensor,
-    preferences,
-)
+from spatial_dtr.ddrowl.networks.decision import DecisionFunction, preferences
 from spatial_dtr.ddrowl.networks.ensemble import Ensemble
 from spatial_dtr.ddrowl.networks.loss import weighted_loss
-from spatial_dtr.ddrowl.nuisance.scores import effects_on, folds, screen_effects
+from spatial_dtr.ddrowl.networks.views import (
+    ScreenedInputs,
+    View,
+    as_tensor,
+    dense_views,
+    view_tensors,
+)
+from spatial_dtr.ddrowl.nuisance.scores import contrasts, effects_on, folds, screen_effects
 from spatial_dtr.ddrowl.options import Network
-from spatial_dtr.ddrowl.screening.regression import BasisExpansion, Screen
+from spatial_dtr.ddrowl.screening.regression import Screen
 
-MAX_INPUTS = 12
 TUNING_FOLDS = 4
 SEEDS = 4  # members of the final ensemble, for each candidate
 LEARNING_RATE = 0.03
@@ -41,15 +43,20 @@ class Candidate(NamedTuple):
     """One form of decision function. Cross-validation decides how much weight each gets."""
 
     name: str
-    uses_screen: bool
+    view: str  # the regression that gives it its inputs
+    uses_fit: bool  # whether it starts from that regression's effects
     penalty: float | None  # on the squared weights, for the whole sample. None: no network
 
 
+# Those with no network come first.
 CANDIDATES = (
-    Candidate("screen", True, None),
-    Candidate("screen and network", True, 1.0),
-    Candidate("smooth network", False, 0.5),
-    Candidate("flexible network", False, 0.1),
+    Candidate("screen", "screen", True, None),
+    Candidate("quadratic", "quadratic", True, None),
+    Candidate("kernel", "kernel", True, None),
+    Candidate("screen and network", "screen", True, 1.0),
+    Candidate("smooth network", "screen", False, 0.5),
+    Candidate("flexible network", "screen", False, 0.1),
+    Candidate("network on directions", "kernel", False, 0.5),
 )
 
 
@@ -89,7 +96,8 @@ def learn(
     """
     people = np.arange(len(training.arm))
     effort = TrainingEffort.for_people(len(people))
-    effects = _screen(training, people, rng)
+    screen = Screen(training.x, training.weights)
+    effects = screen_effects(screen, training.scores, rng, training.favoured)
     prices = _prices(effects_on(effects, training.x), cap)
     priced = training.scores - prices
     costs = training.weights[:, None] * (priced - priced.min(axis=1, keepdims=True))
@@ -100,25 +108,46 @@ def learn(
         folds(training.arm, TUNING_FOLDS, rng) for _ in range(-(-effort.splits // TUNING_FOLDS))
     ]
     held = np.array([fold == n for fold in repeats for n in range(TUNING_FOLDS)])[: effort.splits]
-    screens = [_inputs(_screen(training, people[~out], rng), prices, unit) for out in held]
-    tuning = _Batch(training, screens, costs * ~held[..., None], CANDIDATES)
-    predictions = preferences(tuning.train(effort, rng), tuning.inputs, tuning.screened)
+    seen = [_views(training, people[~out], prices, unit / 2, rng) for out in held]
+    tuning = _Batch(training, seen, costs * ~held[..., None], CANDIDATES)
+    predictions = preferences(tuning.train(effort, rng), tuning.inputs, tuning.fitted)
     predictions = predictions.reshape(len(CANDIDATES), *held.shape, -1)[:, held]
     shares = _stacking_weights(
         predictions, costs[held.nonzero()[1]] / max(1, held.sum() / len(people))
     )
 
-    screened = _inputs(effects, prices, unit)
     kept = np.flatnonzero(shares).repeat(SEEDS)
-    final = _Batch(training, [screened], costs[None], tuple(CANDIDATES[n] for n in kept))
-    return DecisionFunction(screened, final.train(effort, rng), shares[kept] / SEEDS), shares
+    members = tuple(CANDIDATES[n] for n in kept)
+    reads = [member.view for member in members]
+    screened = ScreenedInputs.of(effects, prices, unit / 2)
+    views: dict[str, View] = {"screen": screened}
+    if set(reads) != {"screen"}:
+        views |= _dense_views(screen, training.scores, screened, rng)
+    ensemble = _Batch(training, [views], costs[None], members).train(effort, rng)
+    used = {name: views[name] for name in reads}
+    return DecisionFunction(used, reads, ensemble, shares[kept] / SEEDS), shares
 
 
-def _screen(
-    training: TrainingSet, people: np.ndarray, rng: np.random.Generator
-) -> list[BasisExpansion]:
+def _views(
+    training: TrainingSet,
+    people: np.ndarray,
+    prices: np.ndarray,
+    unit: float,
+    rng: np.random.Generator,
+) -> dict[str, View]:
+    """Fit every regression on these `people` alone."""
     screen = Screen(training.x.take(people, axis=1), training.weights[people])
-    return screen_effects(screen, training.scores[people], rng, training.favoured)
+    scores = training.scores[people]
+    effects = screen_effects(screen, scores, rng, training.favoured)
+    screened = ScreenedInputs.of(effects, prices, unit)
+    return {"screen": screened, **_dense_views(screen, scores, screened, rng)}
+
+
+def _dense_views(
+    screen: Screen, scores: np.ndarray, screened: ScreenedInputs, rng: np.random.Generator
+) -> dict[str, View]:
+    regression = DenseRegression(screen)
+    return dense_views([regression.fit(row, rng) for row in contrasts(scores)], screened)
 
 
 def _prices(effects: np.ndarray, cap: tuple[int, float] | None) -> np.ndarray:
@@ -131,57 +160,50 @@ def _prices(effects: np.ndarray, cap: tuple[int, float] | None) -> np.ndarray:
     return prices
 
 
-def _inputs(effects: list[BasisExpansion], prices: np.ndarray, unit: float) -> ScreenedInputs:
-    """Choose the covariates that are likeliest to change an effect as the networks' inputs."""
-    relevance = np.max([effect.relevance for effect in effects], axis=0)
-    columns = np.argsort(-relevance, kind="stable")[:MAX_INPUTS]
-    scales = np.sqrt(relevance[columns]) * (relevance[columns] > 0.02)
-    return ScreenedInputs(effects, prices, unit / 2, columns, scales)
-
-
 class _Batch:
-    """The data of an ensemble that has a member for each candidate on each of `screens`.
+    """The data of an ensemble that has a member for each candidate on each of `splits`.
 
-    `costs` [screens, people, arms] is zero for the people whom a screen's members must not see.
+    `costs` [splits, people, arms] is zero for the people whom a split's members must not see.
     """
 
     def __init__(
         self,
         training: TrainingSet,
-        screens: list[ScreenedInputs],
+        splits: list[dict[str, View]],
         costs: np.ndarray,
         candidates: tuple[Candidate, ...],
     ) -> None:
-        inputs, screened = zip(*(each.tensors(training.x) for each in screens), strict=True)
-        self.inputs, self.screened, self.costs = (
-            part.repeat(len(candidates), 1, 1)
-            for part in (torch.stack(inputs), torch.stack(screened), as_tensor(costs))
-        )
-        self.members = [candidate for candidate in candidates for _ in screens]
+        tensors = {
+            name: [view_tensors(views[name], training.x) for views in splits]
+            for name in {candidate.view for candidate in candidates}
+        }
+        pairs = (pair for candidate in candidates for pair in tensors[candidate.view])
+        self.inputs, self.fitted = map(torch.stack, zip(*pairs, strict=True))
+        self.costs = as_tensor(costs).repeat(len(candidates), 1, 1)
+        self.members = [candidate for candidate in candidates for _ in splits]
         self.network = training.network
 
     def train(self, effort: TrainingEffort, rng: np.random.Generator) -> Ensemble:
         """Return the ensemble, trained by Adam on the weighted loss and its penalties."""
         (count, people, columns), arms = self.inputs.shape, self.costs.shape[-1]
-        seed = int(rng.integers(2**31))
-        ensemble = Ensemble(self.network, count, columns, effort.width, arms, seed).to(device())
-        ensemble.uses_screen[:, 0, 0] = as_tensor([each.uses_screen for each in self.members])
-        penalties = as_tensor([each.penalty or 0 for each in self.members])
-        ensemble.uses_network[:, 0, 0] = penalties > 0
-        if not penalties.any():
+        penalties = as_tensor([each.penalty for each in self.members if each.penalty])
+        seed, plain = int(rng.integers(2**31)), count - len(penalties)
+        ensemble = Ensemble(self.network, count, columns, effort.width, arms, seed, plain)
+        ensemble.to(device()).uses_fit[:, 0, 0] = as_tensor([m.uses_fit for m in self.members])
+        if ensemble.body is None:
             return ensemble
         descend = _optimiser(ensemble)
         batch = min(effort.batch, people)
         order = [rng.permutation(people) for _ in range(effort.steps * batch // people + 1)]
         batches = torch.as_tensor(np.concatenate(order), device=device()).split(batch)
         for step, rows in enumerate(batches[: effort.steps]):
-            inputs, screened, costs = (
-                part.index_select(1, rows) for part in (self.inputs, self.screened, self.costs)
+            inputs, fitted, costs = (
+                part.index_select(1, rows) for part in (self.inputs, self.fitted, self.costs)
             )
-            loss = weighted_loss(ensemble(inputs, screened), costs).mean(-1)
+            loss = weighted_loss(ensemble(inputs, fitted), costs).mean(-1)
             prior = penalties * ensemble.body.size() + ensemble.body.divergence()
             rate = LEARNING_RATE * min(1, 2 - 2 * step / effort.steps)
-            descend((loss + prior / people).sum(), rate)
+            descend(loss.sum() + prior.sum() / people, rate)
         return ensemble
 
 

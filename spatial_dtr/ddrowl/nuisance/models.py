@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 
 from spatial_dtr.core.errors import InputError
+from spatial_dtr.ddrowl.dense.regression import DenseFit, DenseRegression
 from spatial_dtr.ddrowl.nuisance.scores import (
     EncodedSample,
     arm_scores,
@@ -100,7 +101,11 @@ def _fit(
     if outcome_model is None:
         # It leans on no propensity that was given, so that it stays right if that one is wrong.
         base, effects = _backfit(screen, sample, propensity(sample.x), rng)
-        outcome: Model = partial(_expected, base, effects, _bounds(sample.outcome))
+        shared: list[BasisExpansion | DenseFit] = [
+            base,
+            *_dense_remainder(screen, sample, base, effects, rng),
+        ]
+        outcome: Model = partial(_expected, shared, effects, _bounds(sample.outcome))
         prognostic = base.relevance
     else:
         members = [sample.take(np.flatnonzero(sample.arm == arm)) for arm in range(arms)]
@@ -144,6 +149,20 @@ def _backfit(
     return base, effects
 
 
+def _dense_remainder(
+    screen: Screen,
+    sample: EncodedSample,
+    base: BasisExpansion,
+    effects: list[BasisExpansion],
+    rng: np.random.Generator,
+) -> list[DenseFit]:
+    """Return a fit to the outcome that the screen left, if many covariates together explain it."""
+    x, arm, outcome = sample
+    left = outcome - base(x) - effects_on(effects, x)[np.arange(len(arm)), arm]
+    regression = DenseRegression(screen)
+    return [regression.fit(left, rng)] if regression.finds_curvature(left) else []
+
+
 def _bounds(outcome: np.ndarray) -> tuple[float, float]:
     """Return limits for expected outcomes. Only a binary outcome is held to its own range."""
     low, high = outcome.min(), outcome.max()
@@ -157,9 +176,13 @@ def _propensities(logits: list[BasisExpansion], x: np.ndarray) -> np.ndarray:
 
 
 def _expected(
-    base: BasisExpansion, effects: list[BasisExpansion], bounds: tuple[float, float], x: np.ndarray
+    shared: list[BasisExpansion | DenseFit],
+    effects: list[BasisExpansion],
+    bounds: tuple[float, float],
+    x: np.ndarray,
 ) -> np.ndarray:
-    return (base(x)[:, None] + effects_on(effects, x)).clip(*bounds)
+    base = np.sum([part(x) for part in shared], axis=0)
+    return (base[:, None] + effects_on(effects, x)).clip(*bounds)
 
 
 def _classify(model: Any, x: np.ndarray) -> np.ndarray:

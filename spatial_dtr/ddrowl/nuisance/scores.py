@@ -1,5 +1,6 @@
 """Scores: each person's estimated outcome under every arm, from the one arm that they received."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,19 +49,24 @@ def overlap_weights(propensity: np.ndarray) -> np.ndarray:
     return weights / weights.mean()
 
 
+def contrasts(scores: np.ndarray) -> np.ndarray:
+    """Return each arm's advantage [arms, people] over the mean of `scores` [people, arms].
+
+    Of two arms only the second is returned, since the first is its negative.
+    """
+    centred = scores.T - scores.mean(axis=1)
+    return centred[int(len(centred) == 2) :]
+
+
 def screen_effects(
     screen: Screen, scores: np.ndarray, rng: np.random.Generator, favoured: np.ndarray
 ) -> list[BasisExpansion]:
-    """Fit each arm's advantage over the mean of the arms, from `scores` [people, arms].
-
-    Of two arms only the second is fitted, since the first is its negative.
-    """
-    centred = scores.T - scores.mean(axis=1)
-    return [screen.fit(row, rng, favoured) for row in centred[int(len(centred) == 2) :]]
+    """Fit each of the `contrasts` of `scores` [people, arms]."""
+    return [screen.fit(row, rng, favoured) for row in contrasts(scores)]
 
 
-def effects_on(effects: list[BasisExpansion], x: np.ndarray) -> np.ndarray:
-    """Return the effects [people, arms] of `screen_effects`, at `x` [columns, people]."""
+def effects_on(effects: Sequence[Callable[[np.ndarray], np.ndarray]], x: np.ndarray) -> np.ndarray:
+    """Return the effects [people, arms] at `x` [columns, people], from fits to the `contrasts`."""
     values = np.column_stack([effect(x) for effect in effects])
     return values * [-1, 1] if len(effects) == 1 else values
 

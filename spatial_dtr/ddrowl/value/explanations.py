@@ -23,9 +23,7 @@ def covariate_of(feature: Feature) -> str:
 
 def leading_covariates(encoder: Encoder, choose: DecisionRule, x: np.ndarray) -> list[str]:
     """Return the covariates that the decision function draws on most, strongest first."""
-    screened, features = choose.function.screened, encoder.preparation.features
-    sizes = np.max([effect.influence(x) for effect in screened.effects], axis=0)
-    sizes[screened.columns] += 0.1 * sizes.max() * screened.scales
+    sizes, features = choose.function.influence(x), encoder.preparation.features
     order = [n for n in np.argsort(-sizes, kind="stable") if sizes[n] > 0]
     return list(dict.fromkeys(covariate_of(features[n]) for n in order))[:MAX_SHOWN]
 

@@ -1,0 +1,1 @@
+"""Regressions for a response that draws on many covariates at once."""
