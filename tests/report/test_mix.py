@@ -208,12 +208,11 @@ def test_apply_names_the_columns_of_a_mix(run, folder, mix_study, tmp_path):
     assert code == 0 and "40 decisions" in shown and "net_type, irs, smc" in shown
 
 
-def test_rare_packages_share_a_colour_and_keep_their_names():
-    values = np.array([[*"aaabbcdefghi", ""]])
-    layer = layers.categories(values, str.upper, "rare")
-    assert [label for label, _ in layer["key"]] == [*"ABCDEFG", "rare", ""]
-    assert [layer["kinds"][each][0] for each in layer["values"][0]] == [*"AAABBCDEFGHI", ""]
-    assert len({colour for _, colour in layer["key"]}) == 9
+def test_rare_packages_share_a_colour():
+    scale = layers.categories(np.array([[*"aaabbcdefghi", "none"]]), "none", "rare")
+    assert [label for label, _ in scale["key"]] == [*"abcdefg", "rare", "none"]
+    assert len({colour for _, colour in scale["key"]}) == 9
+    assert scale["rare"] == dict(scale["key"])["rare"]
 
 
 def test_a_users_name_may_hold_a_plus_sign():
