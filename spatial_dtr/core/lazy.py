@@ -37,7 +37,7 @@ class Kept:
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         """Only threads that want the same key wait. If `make` raises, nothing is kept."""
         with self._lock:
-            lock, found = self._results[key] = self._results.pop(key, None) or (RLock(), [])
+            lock, found = self._results[key] = self._results.pop(key, (RLock(), []))
             if len(self._results) > self.size:
                 del self._results[next(iter(self._results))]
         with lock:

@@ -126,7 +126,8 @@ def validated(kind: type[T], data: Mapping[str, Any]) -> T:
 
 def validated_option(field: FieldInfo, value: Any, name: str) -> Any:
     """The `value` of one option, which messages call `name`."""
-    return _checked(TypeAdapter(Annotated[field.annotation, *field.metadata, None]), value, name)
+    kind: Any = Annotated[field.annotation, *field.metadata, None]
+    return _checked(TypeAdapter(kind), value, name)
 
 
 _adapter = cache(TypeAdapter)  # that of a study takes longer to build than to use
