@@ -193,8 +193,8 @@ def _cautions(rule: Rule) -> list[str]:
         if seen < FEW_EVENTS:
             notes.append(
                 f"In arm {some([name])}, the outcome differs from {values[counts.argmax()]:g} for "
-                f"only {seen:.0f} people. That is too few events to judge the arm closely, so its "
-                "intervals are wide."
+                f"{seen:.0f} people. That is too few events to judge the arm closely, so its "
+                "intervals are wide, and its estimate alone is no reason to choose it."
             )
     plain, adjusted = list(rule.plain_means.values()), list(rule.arms.values())
     moves = [one.estimate - other.estimate for one, other in zip(plain, adjusted, strict=True)]

@@ -22,7 +22,7 @@ class Value(NamedTuple):
         return cls(estimate, se, estimate - NORMAL_95 * se, estimate + NORMAL_95 * se)
 
     def negated(self) -> "Value":
-        return Value(-self.estimate, self.se, -self.high, -self.low)
+        return Value(0 - self.estimate, self.se, 0 - self.high, 0 - self.low)  # never -0.0
 
     def within(self, least: float, most: float) -> "Value":
         """Return it with the estimate and the interval's ends held between those limits."""
