@@ -19,7 +19,7 @@ def phrase(template: str, /, **values: Any) -> str:
 
     The catalogue is extracted from these calls, so `template` must be a literal.
     """
-    made = Phrase(Filler().format(template, **values))
+    made = Phrase(Verbatim().format(template, **values))
     made.template, made.values = template, values
     return made
 
@@ -58,3 +58,10 @@ class Filler(Formatter):
         if isinstance(value, str):
             return self.say(value)
         return self.numerals(format(value, format_spec))
+
+
+class Verbatim(Filler):
+    """Fills a template for the terminal, where each phrase keeps its own keys and flags."""
+
+    def say(self, text: Any) -> Any:
+        return text
