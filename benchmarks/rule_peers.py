@@ -18,7 +18,7 @@ GRF = """
 read <- function(name, rows) matrix(readBin(name, "double", file.size(name) / 8), rows)
 sizes <- as.integer(commandArgs(TRUE))
 known <- read("known", sizes[1])
-forest <- grf::causal_forest(known[, -(1:2)], known[, 1], known[, 2], seed = sizes[3])
+forest <- grf::{forest}, seed = sizes[3])
 writeBin(predict(forest, read("new", sizes[2]))$predictions, "effects")
 """
 
@@ -50,11 +50,24 @@ def causal_forest(x, arm, outcome, new, seed, **options):
 
 
 def grf(x, arm, outcome, new, seed):
+    forest = "causal_forest(known[, -(1:2)], known[, 1], known[, 2]"
+    return _in_r(forest, np.column_stack([outcome, arm > 0, x]), new, seed)
+
+
+def survival_forest(x, arm, time, status, horizon, new, seed):
+    forest = (
+        "causal_survival_forest(known[, -(1:3)], known[, 1], known[, 2], known[, 3], "
+        f"horizon = {horizon}, num.threads = 1"
+    )
+    return _in_r(forest, np.column_stack([time, arm > 0, status, x]), new, seed)
+
+
+def _in_r(forest, known, new, seed):
     with TemporaryDirectory() as scratch:
-        np.column_stack([outcome, arm > 0, x]).T.tofile(Path(scratch, "known"))
+        known.T.tofile(Path(scratch, "known"))
         new.T.tofile(Path(scratch, "new"))
-        Path(scratch, "forest.R").write_text(GRF)
-        sizes = map(str, (len(x), len(new), seed))
+        Path(scratch, "forest.R").write_text(GRF.format(forest=forest))
+        sizes = map(str, (len(known), len(new), seed))
         subprocess.run(["Rscript", "forest.R", *sizes], cwd=scratch, check=True)
         return np.where(np.fromfile(Path(scratch, "effects")) > 0, 1, -1)
 
