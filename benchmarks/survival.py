@@ -8,6 +8,7 @@ Rows are added to a table in --folder, and those there are not rerun.
 """
 
 import argparse
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,17 @@ import pandas as pd
 from rule_peers import survival_forest
 
 import spatial_dtr
+from spatial_dtr.ddrowl.data.people import People
+from spatial_dtr.ddrowl.data.treatments import Status, TreatmentData
+from spatial_dtr.ddrowl.nuisance.models import cross_fit, truncated
+from spatial_dtr.ddrowl.nuisance.scores import EncodedSample, arm_scores
+from spatial_dtr.ddrowl.options import RuleOptions
+from spatial_dtr.ddrowl.survival.outcome import complete_times
+from spatial_dtr.ddrowl.value.estimators import Value
+from spatial_dtr.ddrowl.value.intervals import Evidence, surprises_in
 from spatial_dtr.examples.survival import SURVIVAL_DESIGNS
 
-PEOPLE, NEW_PEOPLE = 800, 2000
+PEOPLE, NEW_PEOPLE, POPULATION = 800, 2000, 40_000
 FRESH_SEEDS = 1000  # designs are scored on seeds from here, and tried out on those below
 
 
@@ -75,8 +84,91 @@ def regret(arguments):
         )
 
 
+def own_draw(design, seed):
+    """Designs that shared their random numbers would miss the truth together."""
+    return design.draw(PEOPLE, [seed, 2 + list(SURVIVAL_DESIGNS.values()).index(design)])
+
+
+def quick_intervals(design, seed):
+    """Each fold is advised by the outcome model of the others, and the truth is for those rules."""
+    rng, (x, arm, time, status) = np.random.default_rng(seed), own_draw(design, seed)
+    people = People({f"x{n}": column for n, column in enumerate(x.T)})
+    data = TreatmentData(people, arm, time, None, [0, 1], 0, False, Status("", ["1"], status))
+    options = RuleOptions(horizon=design.horizon)
+    data, survival = complete_times(data, options, "time", rng)
+    sample = EncodedSample(survival.encoder(people), arm, data.outcome)
+    nuisance = cross_fit(sample, 5, None, None, rng)
+    propensity, own = truncated(nuisance.propensity, arm), (np.arange(PEOPLE), arm)
+    scores = arm_scores(arm, data.outcome, propensity, nuisance.expected)
+    residual = data.outcome - nuisance.expected[own]
+    evidence = Evidence(scores[None], arm, propensity[own][None], residual[None])
+
+    new, means = population(design)
+    new = survival.encoder(People({f"x{n}": column for n, column in enumerate(new.T)}))
+    rules = [model.outcome(new).argmax(axis=1) for model in nuisance.models]
+    truth = np.mean([means[np.arange(len(means)), each] for each in rules])
+    advised, (first, second) = nuisance.expected.argmax(axis=1)[None], means.mean(axis=0)
+    targets = {
+        "arm 0": ([(1, 0)], first),
+        "arm 1": ([(1, 1)], second),
+        "difference": ([(1, 1), (-1, 0)], second - first),
+        "rule": ([(1, advised)], truth),
+        "gain over 0": ([(1, advised), (-1, 0)], truth - first),
+        "gain over 1": ([(1, advised), (-1, 1)], truth - second),
+    }
+    for target, (terms, true) in targets.items():
+        yield _row(target, evidence.value_of(terms, surprises_in(residual)), true)
+    for n, true in enumerate((first, second)):
+        plain = survival.unadjusted[arm == n]
+        yield _row("Kaplan-Meier", Value.of(plain.mean(), plain.var() / len(plain)), true)
+
+
+def full_intervals(design, seed):
+    """The truth is the value of the rule that is handed out."""
+    x, arm, time, status = own_draw(design, seed)
+    table = pd.DataFrame(x).add_prefix("x").assign(arm=arm, time=time, status=status)
+    rule = spatial_dtr.learn_rule(
+        table, "arm", "time", covariates="all", status="status", horizon=design.horizon, seed=seed
+    )
+    new, means = population(design)
+    advised = rule.policy.decide(new).to_numpy()
+    yield _row("rule", rule.value, means[np.arange(len(new)), advised].mean())
+    for n in (0, 1):
+        yield _row(f"arm {n}", rule.arms[n], means[:, n].mean())
+
+
+@cache
+def population(design):
+    new = design.covariates(POPULATION, np.random.default_rng(0))
+    return new, design.restricted_means(new)
+
+
+def _row(target, value, truth):
+    covers = value.low <= truth <= value.high
+    return {"target": target, "error": value.estimate - truth, "covers": covers, "low": value.low}
+
+
+def show_cover(rows):
+    own = rows[rows["target"] != "Kaplan-Meier"]
+    for name in ("covers", "error"):
+        means = rows.pivot_table(name, "design", "target", margins=True).iloc[:, :-1]
+        print(name, means.round(3).to_string(), sep="\n")
+    print(own.groupby("design")["covers"].mean().round(3), f"all {own['covers'].mean():.3f}")
+
+
+def cover(arguments):
+    rows = rows_of(quick_intervals, arguments.designs, arguments, "cover")
+    show_cover(rows)
+    gains = rows[(rows["design"] == "null") & rows["target"].str.startswith("gain")]
+    print(f"false gains: {(gains.groupby('seed')['low'].min() > 0).sum()} of {len(gains) // 2}")
+
+
+def value(arguments):
+    show_cover(rows_of(full_intervals, arguments.designs, arguments, "value"))
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (regret,)}
+    studies = {study.__name__: study for study in (regret, cover, value)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -30,6 +30,7 @@ _HOMES = {
     "compare_scenarios": "spatial.planning.scenarios.compare",
     "demo_data": "examples.malaria",
     "demo_scans": "examples.scans",
+    "demo_survival": "examples.survival",
     "demo_trial": "examples.trials",
     "demo_visits": "examples.dental",
     "draw_map": "report.table_map.draw",

@@ -12,14 +12,16 @@ from spatial_dtr.cli.jobs import Job
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.report.destinations import check_folder
 
-CLEANING, SCANS = "Cleaning", "Scans"
+CLEANING, SCANS, TIMES = "Cleaning", "Scans", "A censored time as the outcome"
 Text = str | None
 
 
 def rule(
     table: Annotated[Path, Argument(metavar="TABLE", help="One row for each person.")],
     treatment: Annotated[str, flag(DATA, "The arm that each received.", metavar="COLUMN")],
-    outcome: Annotated[str, flag(DATA, "A number, or one of two labels.", metavar="COLUMN")],
+    outcome: Annotated[
+        str, flag(DATA, "A number, a time, or one of two labels.", metavar="COLUMN")
+    ],
     out: flags.Out,
     covariates: Annotated[
         Text, flag(DATA, "Needed. The columns that were known before treatment.", metavar="A,B|all")
@@ -30,7 +32,15 @@ def rule(
         Text, flag(DATA, "Names each person. Default: found.", "--id", metavar="COLUMN")
     ] = None,
     minimise: Annotated[bool, flag(DATA, "Lower outcomes are better.", "--minimise")] = False,
-    event: Annotated[Text, flag(DATA, "The outcome that counts as 1.", metavar="LABEL")] = None,
+    event: Annotated[
+        Text, flag(DATA, "The outcome that counts as 1, or the event's status.", metavar="LABEL")
+    ] = None,
+    status: Annotated[
+        Text, flag(TIMES, "Says who had the event, and who was censored.", metavar="COLUMN|none")
+    ] = None,
+    horizon: Annotated[
+        float | None, flag(TIMES, "Time counts up to this. Default: found.", metavar="TIME")
+    ] = None,
     propensity: Annotated[
         Text, flag(DATA, "A trial's known chance of treatment.", metavar="NUMBER|COLUMN")
     ] = None,
@@ -83,6 +93,8 @@ def rule(
         id_column=id_column,
         minimise=minimise,
         event=event,
+        status=status,
+        horizon=horizon,
         propensity=_propensity(propensity),
         synthetic=synthetic,
         max_treated=max_treated,

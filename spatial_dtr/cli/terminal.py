@@ -114,9 +114,18 @@ def show_rule(rule: Rule, folder: Path, seconds: float) -> None:
         f"standard deviations, or {balance['weighted']:.2f} after weighting.\n"
     )
     rows = {"The rule": rule.value} | {f"All get {arm}": each for arm, each in rule.arms.items()}
-    rows |= {f"Plain mean of {arm}": each for arm, each in rule.plain_means.items()}
+    plain, heading = "Plain mean", "Mean outcome"
+    if rule.survival:
+        plain, heading = "Kaplan-Meier mean", "Mean time"
+        print(
+            "Values are restricted mean survival times: the mean time without the event, counting "
+            f"{rule.description['outcome']} up to {rule.survival.horizon:.10g}.\nThey allow for "
+            f"censoring. Follow-up supports a --horizon of up to "
+            f"{rule.survival.longest_horizon:.10g}.\n"
+        )
+    rows |= {f"{plain} of {arm}": each for arm, each in rule.plain_means.items()}
     width = max(map(len, rows)) + 2
-    print(f"{'Policy':<{width}}{'Mean outcome':>12}   95% interval")
+    print(f"{'Policy':<{width}}{heading:>12}   95% interval")
     for name, value in rows.items():
         print(f"{name:<{width}}{value.estimate:>12.4g}   {value.low:.4g} to {value.high:.4g}")
     counts = rule.recommendations["recommended"].value_counts(normalize=True)

@@ -65,7 +65,7 @@ def fold_count(people: int) -> int:
 @one_thread()
 def fit_rule(data: TreatmentData, options: RuleOptions, rng: np.random.Generator) -> FittedRule:
     """Encode the covariates, cross-fit the nuisance models, and train the decision function."""
-    encoder, x = _prepare(data, options)
+    encoder, x = encode(data, options)
     sample = EncodedSample(x, data.arm, data.sign * data.outcome)
     models = options.propensity_model, options.outcome_model
     nuisance = cross_fit(sample, fold_count(len(data.arm)), *models, rng)
@@ -103,7 +103,7 @@ def _training_scores(
     return arm_scores(sample.arm, sample.outcome, propensity, expected, method)
 
 
-def _prepare(data: TreatmentData, options: RuleOptions) -> tuple[Encoder, np.ndarray]:
+def encode(data: TreatmentData, options: RuleOptions) -> tuple[Encoder, np.ndarray]:
     """Learn the encoder. Return it, and the people's standardised features [features, people]."""
     reduction = None
     if data.people.scans is not None:

@@ -24,15 +24,19 @@ from spatial_dtr.ddrowl.nuisance.models import truncated
 from spatial_dtr.ddrowl.options import RuleOptions
 from spatial_dtr.ddrowl.policies import advice
 from spatial_dtr.ddrowl.result import Rule
+from spatial_dtr.ddrowl.survival.outcome import complete_times
+from spatial_dtr.ddrowl.survival.status import read_status, status_column, without_status
+from spatial_dtr.ddrowl.survival.suspicion import refuse_unread_status
 from spatial_dtr.ddrowl.value.balance import balance, require_randomised
 from spatial_dtr.ddrowl.value.explanations import SurrogateTree, leading_covariates
 from spatial_dtr.ddrowl.value.holdout import hold_out
 from spatial_dtr.inputs.columns import proportions
-from spatial_dtr.inputs.lookup import files_of, refuse, refuse_total, require_column
+from spatial_dtr.inputs.lookup import files_of, refuse, refuse_total, require_column, source
 
 MAX_REPEATS = 100
 SUSPICIOUS = 0.97  # an outcome explained this well suggests a covariate that was measured with it
 FEW_EVENTS = 5
+ASK_STATUS = "If that is so, give --status {status}. If no time is censored, give --status none."
 
 
 def learn_rule(
@@ -42,6 +46,7 @@ def learn_rule(
     *,
     covariates: Sequence[str] | Literal["all"] | None = None,
     exclude: Sequence[str] = (),
+    status: str | None = None,
     propensity: float | str | Sequence[float] | Sequence[str] | None = None,
     repeats: int = 1,
     seed: int = 0,
@@ -53,7 +58,8 @@ def learn_rule(
 
     `covariates` are the columns that were known before treatment, or "all" for every other column
     but ids and `exclude`. They must be given. `propensity` is a trial's known chance: a number
-    or a column, or one for each arm.
+    or a column, or one for each arm. `status` names the column that makes the outcome a censored
+    time, whose restricted mean is then the value; "none" says that it is a plain number.
     The value is cross-validated `repeats` times. `options` are the parameters of `DDROWL`.
     """
     started = time.perf_counter()
@@ -65,10 +71,16 @@ def learn_rule(
     notes = list(table.attrs.get("notes", ()))
     roles = require_column(table, treatment), require_column(table, outcome)
     known, propensity_columns = _given_propensity(table, propensity, notes)
-    taken = [*roles, *propensity_columns]
+    column = status_column(table, status, chosen)
+    taken = [*roles, *propensity_columns, *filter(None, [column])]
     names = choose_covariates(table, covariates, exclude, taken, chosen)
     cleaning = Cleaning.of(table, chosen.missing_codes, chosen.ranges)
-    data, rows = read_treatments(table, roles, known, cleaning, chosen, notes)
+    ends = read_status(table, (roles[1], column), cleaning, chosen.event, notes) if column else None
+    data, rows = read_treatments(table, roles, known, cleaning, chosen, notes, status=ends)
+    if status is None:
+        others = [name for name in table.columns if name not in taken]
+        refuse_unread_status(table, rows, (roles[1], data.outcome), others, names, ASK_STATUS)
+    names = without_status(table, names, ends, not is_all(covariates), notes)
     layout, people = read_people(
         table, names, not is_all(covariates), chosen, cleaning, notes, progress, taken
     )
@@ -83,6 +95,8 @@ def learn_rule(
         progress("Learning and judging the rule", next(done), fits)
 
     advance()
+    data, survival = complete_times(data, chosen, f"{source(table)}: {roles[1]}", rng)
+    notes += survival.notes() if survival else []
     fitted = fit_rule(data, chosen, rng)
     advance()
     x, features = fitted.encoder(people), fitted.encoder.preparation.features
@@ -120,6 +134,7 @@ def learn_rule(
         tuple(notes),
         synthetic,
         files_of(table, *scan_files(table, layout.images, (layout.scans or {}).get("weights"))),
+        survival,
     )
     return replace(rule, notes=(*rule.notes, *_cautions(rule)))
 

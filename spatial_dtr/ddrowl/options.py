@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal
 
 from spatial_dtr.core.choices import require_choice, require_range
+from spatial_dtr.core.errors import InputError
 
 Network = Literal["mlp", "dkl"]
 Method = Literal["ddrowl", "rwl", "owl"]
@@ -20,7 +22,8 @@ class RuleOptions:
         network: "mlp" for feed-forward networks, or "dkl" for deep kernel learning.
         method: "ddrowl" is doubly robust, "rwl" residual-weighted and "owl" outcome-weighted.
         minimise: Whether lower outcomes are better.
-        event: The label of the outcome that counts as 1.
+        event: The label of the outcome that counts as 1, or the status that means the event.
+        horizon: For a censored time, the time up to which it is counted. By default it is found.
         max_treated: The largest share of people who may be advised an arm other than `control`.
         control: The arm that is no treatment. By default it is found from its label.
         propensity_model, outcome_model: Estimators from scikit-learn, in place of the screen.
@@ -39,6 +42,7 @@ class RuleOptions:
     method: Method = "ddrowl"
     minimise: bool = False
     event: Any = None
+    horizon: float | None = None
     max_treated: float | None = None
     control: Any = None
     propensity_model: Any = None
@@ -58,6 +62,8 @@ class RuleOptions:
         require_choice("method", self.method, Method)
         if self.random_state is not None:
             require_range("seed", self.random_state, 0, 2**32 - 1)
+        if not (self.horizon is None or (isinstance(self.horizon, Real) and self.horizon > 0)):
+            raise InputError(f"--horizon is {self.horizon}. Give a time above 0.")
         for name in ("max_treated", "max_outcome_correlation", "max_pair_correlation"):
             if getattr(self, name) is not None:
                 require_range(name.replace("_", "-"), getattr(self, name), 0.0, 1.0)

@@ -11,6 +11,7 @@ from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.policy import Policy
 from spatial_dtr.ddrowl.data.treatments import TreatmentData
 from spatial_dtr.ddrowl.policies import ArmPolicy, RulePolicy, Verdict
+from spatial_dtr.ddrowl.survival.outcome import Survival
 from spatial_dtr.ddrowl.value import estimators
 from spatial_dtr.ddrowl.value.estimators import Value
 from spatial_dtr.ddrowl.value.explanations import SurrogateTree
@@ -24,8 +25,9 @@ SHARES = np.linspace(0, 1, 11)
 class Rule:
     """A learned treatment rule, with its value on people whom it had not seen.
 
-    Values are mean outcomes, as recorded. A gain is positive where the rule is better. `policy`
-    decides for new people, and `recommendations` is its advice for those in the table.
+    Values are mean outcomes, as recorded, or for a censored time its restricted means. A gain is
+    positive where the rule is better. `policy` decides for new people, and `recommendations` is
+    its advice for those in the table.
     """
 
     learned: RulePolicy  # the policy, before it was judged
@@ -39,6 +41,7 @@ class Rule:
     notes: tuple[str, ...]
     synthetic: bool
     inputs: tuple[Path, ...] = ()  # the files that were read
+    survival: Survival | None = None  # if the outcome is a censored time
 
     @cached_property
     def value(self) -> Value:
@@ -54,7 +57,7 @@ class Rule:
     def plain_means(self) -> dict[Any, Value]:
         """The mean outcome of the people who received each arm, with no adjustment."""
         data = self.data
-        outcome = data.sign * data.outcome
+        outcome = data.sign * (self.survival.unadjusted if self.survival else data.outcome)
         means = np.bincount(data.arm, outcome) / np.bincount(data.arm)
         surprises = surprises_in(outcome - means[data.arm])
         return {
@@ -155,6 +158,7 @@ class Rule:
             "synthetic": self.synthetic,
             "minimise": data.minimise,
             "binary": bool(np.isin(data.outcome, (0, 1)).all()),
+            "survival": self.survival and self.survival.summary(self.held_out),
             "people": len(advised),
             "people_used": len(data.arm),
             "control": None if data.control is None else names[data.control],
@@ -197,6 +201,8 @@ class Rule:
 
     @cached_property
     def _range(self) -> tuple[float, float]:
+        if self.survival:
+            return 0.0, self.survival.horizon
         return float(self.data.outcome.min()), float(self.data.outcome.max())
 
     def _value(self, advice: int | np.ndarray) -> Value:

@@ -36,7 +36,7 @@ class SurvivalDesign:
         """Draw covariates [people, columns]."""
         return rng.uniform(-1, 1, (people, self.columns))
 
-    def draw(self, people: int, seed: int) -> tuple[np.ndarray, ...]:
+    def draw(self, people: int, seed: int | list[int]) -> tuple[np.ndarray, ...]:
         """Draw covariates [people, columns], and arms, times and statuses [people]."""
         rng = np.random.default_rng(seed)
         x = self.covariates(people, rng)

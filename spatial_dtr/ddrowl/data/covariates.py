@@ -31,8 +31,8 @@ def choose_covariates(
     chosen = [require_column(table, name) for name in given]
     if twice := [name for name in roles if [*roles, *chosen].count(name) > 1]:
         raise InputError(
-            f"{some(twice[:1])} is named twice among the treatment, the outcome, the propensity "
-            "and the covariates. Give each column one part."
+            f"{some(twice[:1])} is named twice among the treatment, the outcome, its status, "
+            "the propensity and the covariates. Give each column one part."
         )
     return others if is_all(named) else [name for name in dict.fromkeys(chosen) if name in others]
 

@@ -1,7 +1,7 @@
 """The arm that each person received and the outcome that followed, checked for learning."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,17 @@ FEWEST_PEOPLE = 50
 _EVENTS = ("yes", "y", "true", "oui", "vrai")
 
 
+class Status(NamedTuple):
+    """The `column` that makes the outcome a censored time, and its `labels` for the event."""
+
+    column: str
+    labels: list[str]
+    ended: np.ndarray  # [people] 1 for the event, 0 for censoring, NaN if unknown
+
+    def take(self, rows: np.ndarray) -> "Status":
+        return self._replace(ended=self.ended[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class TreatmentData:
     """The people with a known arm and outcome.
@@ -34,6 +45,7 @@ class TreatmentData:
     arm_labels: list[Any]
     control: int | None
     minimise: bool
+    status: Status | None = None  # while the outcome is still a censored time
 
     @property
     def sign(self) -> int:
@@ -47,6 +59,7 @@ class TreatmentData:
             arm=self.arm[rows],
             outcome=self.outcome[rows],
             known_propensity=None if known is None else known[rows],
+            status=self.status and self.status.take(rows),
         )
 
 
@@ -58,16 +71,19 @@ def read_treatments(
     options: RuleOptions,
     notes: list[str],
     learned: list[Any] | None = None,
+    status: Status | None = None,
 ) -> tuple[TreatmentData, np.ndarray]:
     """Read arms and outcomes. Return the data, and the rows [people] that have both.
 
     `columns` are the headers of the arm and of the outcome. The caller fills in `people`. To
     evaluate a rule, pass the arms that it `learned`: the people may then be few, and must be in
-    those arms.
+    those arms. With a `status`, an outcome is known only where that is.
     """
     treatment, outcome_name = columns
     arm_labels, arm = _arms(table, treatment, cleaning, notes)
-    outcome = _outcome(table, outcome_name, cleaning, options.event, notes)
+    outcome = _outcome(table, outcome_name, cleaning, None if status else options.event, notes)
+    if status:
+        outcome = np.where(np.isnan(status.ended), np.nan, outcome)
     rows = np.flatnonzero((arm >= 0) & ~np.isnan(outcome))
     if learned:
         arm, arm_labels = (
@@ -78,8 +94,9 @@ def read_treatments(
         arms.require_people(table, treatment, arm_labels, arm[rows])
         _require_outcomes(table, outcome_name, outcome[rows])
     if len(rows) < len(table):
+        lacking = f"{outcome_name}, no {status.column}" if status else outcome_name
         notes.append(
-            f"{len(table) - len(rows):,} people have no {outcome_name} or no {treatment}. They get "
+            f"{len(table) - len(rows):,} people have no {lacking} or no {treatment}. They get "
             "advice, but the rule and its value come from the others."
         )
     control, known = arms.find_control(arm_labels, options.control), None
@@ -92,7 +109,7 @@ def read_treatments(
     data = TreatmentData(
         People({}), arm[rows], outcome[rows], known, arm_labels, control, options.minimise
     )
-    return data, rows
+    return replace(data, status=status and status.take(rows)), rows
 
 
 def _arms(

@@ -26,6 +26,7 @@ def rule_page(summary: dict[str, Any]) -> str:
         sole_arm=_sole_arm(arms),
         leaves=_leaves(summary["tree"]["leaves"]),
         curve=_curve(summary["curve"], digits + 4),
+        survival_curves=summary["survival"] and _survival_curves(summary["survival"]),
         poor={name: arm["poor"] for name, arm in overlap.items() if arm["poor"] > MAX_POOR},
         rare=RARE,
         chance_gap=3
@@ -90,3 +91,13 @@ def _rounded(condition: dict[str, Any]) -> dict[str, Any]:
 def _curve(rows: list[dict[str, float]], digits: int) -> dict[str, list[Any]]:
     columns = {"x": "share", "y": "estimate", "low": "low", "high": "high"}
     return {axis: compact([row[name] for row in rows], digits) for axis, name in columns.items()}
+
+
+def _survival_curves(survival: dict[str, Any]) -> list[dict[str, list[Any]]]:
+    """Return the rule's curve and then each arm's, starting from everyone at time 0."""
+    columns = {"y": "estimate", "low": "low", "high": "high"}
+    return [
+        {"x": [0, *survival["times"]]}
+        | {axis: compact([1, *curve[name]], 4) for axis, name in columns.items()}
+        for curve in (survival["rule"], *survival["arms"].values())
+    ]

@@ -1,0 +1,1 @@
+"""A censored time as the outcome, valued by its restricted mean."""
