@@ -44,6 +44,11 @@ def trial(scale, seed):
     spatial_dtr.demo_trial(max(round(PEOPLE * scale), 250), seed).to_csv("trial.csv", index=False)
 
 
+def survival_trial(scale, seed):
+    table = spatial_dtr.demo_survival(max(round(PEOPLE * scale), 250), seed)
+    table.to_csv("survival.csv", index=False)
+
+
 def tables():
     return spatial_dtr.read_table("panel.csv"), spatial_dtr.read_zones("zones.gpkg")
 
@@ -89,6 +94,12 @@ def rule():
     )
 
 
+def survival():
+    table, options = spatial_dtr.read_table("survival.csv"), {"covariates": "all", "status": "died"}
+    result = spatial_dtr.learn_rule(table, "treatment", "months", synthetic=True, **options)
+    spatial_dtr.write_rule(result, "survival")
+
+
 def summary(folder):
     return json.loads(Path(folder, "summary.json").read_bytes())
 
@@ -99,8 +110,8 @@ def share_of_gain(folder):
     return f"the score has {share:.0%} of the direct plan's gain"
 
 
-def gain_of_rule():
-    return f"gain {min(arm['gain']['estimate'] for arm in summary('rule')['arms'].values()):.2f}"
+def gain_of_rule(folder="rule"):
+    return f"gain {min(arm['gain']['estimate'] for arm in summary(folder)['arms'].values()):.2f}"
 
 
 WORKLOADS = {
@@ -138,5 +149,12 @@ WORKLOADS = {
         "--out rule",
         rule,
         gain_of_rule,
+    ),
+    "survival": Workload(
+        survival_trial,
+        "rule survival.csv --treatment treatment --outcome months --status died --covariates all "
+        "--synthetic --out survival",
+        survival,
+        lambda: gain_of_rule("survival"),
     ),
 }

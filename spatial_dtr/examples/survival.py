@@ -119,7 +119,7 @@ def demo_survival(people: int = 1500, seed: int = 0) -> pd.DataFrame:
     stage, treated = rng.integers(1, 4, people), rng.random(people) < 0.5
     effect = treated * (0.1 + 1.1 * np.log(marker))
     death = 40 * np.exp(effect - 0.025 * (age - 64) - 0.4 * (stage - 2)) * rng.weibull(1.3, people)
-    dropout = rng.exponential(150 * np.exp(-treated * (0.6 + 0.05 * (age - 64))))
+    dropout = rng.exponential(150 * np.exp(treated * (-0.6 - 0.05 * (age - 64))))
     end = np.minimum(dropout, rng.uniform(36, 72, people))
     return pd.DataFrame(
         {

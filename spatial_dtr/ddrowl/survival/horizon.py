@@ -57,6 +57,6 @@ def _limits(follow_up: FollowUp, arm: np.ndarray, share: float) -> np.ndarray:
 
 def _rounded(time: float, times: np.ndarray, digits: int) -> float:
     """Round down, so that it is nobody's own time. A time that many share, such as 365, stays."""
-    if np.sum(times == time) >= SMALLEST_GROUP:
+    if np.sum(times == time) >= max(SMALLEST_GROUP, LEAST_SHARE * len(times)):
         return float(time)
     return float(Context(digits, ROUND_FLOOR).create_decimal(str(time)))

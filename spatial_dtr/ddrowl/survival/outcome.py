@@ -8,6 +8,7 @@ import numpy as np
 from spatial_dtr.core.errors import some
 from spatial_dtr.ddrowl.data.encoding import Encoder
 from spatial_dtr.ddrowl.data.treatments import Status, TreatmentData
+from spatial_dtr.ddrowl.device import one_thread
 from spatial_dtr.ddrowl.fitting import encode, fold_count
 from spatial_dtr.ddrowl.nuisance.scores import folds
 from spatial_dtr.ddrowl.options import RuleOptions
@@ -93,6 +94,7 @@ class Survival:
         return notes
 
 
+@one_thread()
 def complete_times(
     data: TreatmentData, options: RuleOptions, what: str, rng: np.random.Generator
 ) -> tuple[TreatmentData, Survival | None]:

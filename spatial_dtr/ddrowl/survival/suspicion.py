@@ -1,6 +1,7 @@
 """Refuse a plain outcome that looks like a censored time, until the user says which it is."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from spatial_dtr.inputs.lookup import source
 from spatial_dtr.inputs.names import loose_key
 
 NEAR_ZERO = 0.35  # of the median. Some times to an event are this short, but few measurements
+FEW_VALUES = 12  # an outcome with no more is a scale or a count, unless it is named like a time
 EVEN = 0.5  # times at which a study closes are less skewed than this. Costs and counts are more
 CLEAR = 4.0  # standard errors
 SAMPLE = 5000
@@ -32,33 +34,28 @@ def refuse_unread_status(
     rows: np.ndarray,
     outcome: tuple[str, np.ndarray],
     candidates: Sequence[str],
-    baseline: Sequence[str],
+    covariates: Sequence[str],
     remedy: str,
 ) -> None:
     """Refuse an outcome if one of the `candidates` looks like its status.
 
-    `outcome` is its header and its values in `rows`. `baseline` are the
-    covariates. `remedy` may hold {status}.
+    `outcome` is its header and its values in `rows`. `remedy` may hold {status}.
     """
-    name, time = outcome
-    if time.min() < 0 or len(np.unique(time)) < 4:
+    (name, time), step = outcome, len(rows) // SAMPLE + 1
+    if not _may_be_time(name, time, set(candidates) - set(covariates)):
         return
-    step = len(rows) // SAMPLE + 1
-    table, time = table.iloc[rows[::step]], time[::step]
-    is_timed = names.suggests_time(name)
-    if not is_timed and np.quantile(time, 0.05) > NEAR_ZERO * np.median(time):
-        return
-    # Where another column is a time, a status is taken to be that column's.
-    if not is_timed and any(map(names.suggests_time, set(candidates) - set(baseline))):
-        return
-    repeated = set(table.columns[table.columns.duplicated()])
-    place = list(table.columns).index(name) if name in table.columns else -2
-    beside = set(table.columns[max(place - 1, 0) : place + 2]) - set(baseline)
-    evidence = {
-        column: _evidence(table, column, name, time, column in beside)
-        for column in candidates
-        if column not in repeated and table[column].nunique() <= 2 * MAX_STATES
-    }
+    table, time, headers = table.iloc[rows[::step]], time[::step], list(table.columns)
+    is_timed, evidence = names.suggests_time(name), {}
+    for column in (each for each in candidates if headers.count(each) == 1):
+        # The estimator's outcome is in no column, so any column may be beside it.
+        is_beside = name not in headers or abs(headers.index(name) - headers.index(column)) == 1
+        hints = is_timed + (is_beside and column not in covariates)
+        states = _states(table, column)
+        labels = [loose_key(level) for level in states.dropna().unique()]
+        if 2 <= len(labels) <= 4:
+            is_named = names.suggests_status(column, name) or bool(set(labels) & set(NO_EVENT))
+            behaves = _behaves(states, time, 0 if names.suggests_baseline(column) else hints)
+            evidence[column] = 2 * (is_named and (is_timed or is_beside)) + behaves
     if any(evidence.values()):
         status = max(evidence, key=evidence.__getitem__)
         raise InputError(
@@ -68,30 +65,35 @@ def refuse_unread_status(
         )
 
 
-def _evidence(
-    table: pd.DataFrame, column: str, name: str, time: np.ndarray, is_beside: bool
-) -> int:
-    """Return 2 if a column is named or labelled like the status, plus 1 if it behaves like it.
+def _may_be_time(name: str, values: np.ndarray, unused: set[str]) -> bool:
+    """Whether an outcome is named like a time, or else spread like one and has no rival.
 
-    A column `is_beside` the time if it stands next to it and is no covariate. That is a hint, as a
-    time's name is, and each hint lowers what the values must show.
+    Where an `unused` column is named like a time, any status is taken to be that column's.
     """
-    try:
-        states = read_states(table, column, Cleaning(), [])
-    except InputError:
-        return 0
-    known = states.notna().to_numpy()
-    levels = states.dropna().unique()
-    if not 2 <= len(levels) <= 4 or known.mean() < 0.5:
-        return 0
-    is_named = names.suggests_status(column, name) or any(
-        loose_key(level) in NO_EVENT for level in levels
-    )
+    if values.min() < 0 or (distinct := len(np.unique(values))) < 3:
+        return False
+    is_spread = distinct > FEW_VALUES and np.quantile(values, 0.05) < NEAR_ZERO * np.median(values)
+    return names.suggests_time(name) or (is_spread and not any(map(names.suggests_time, unused)))
+
+
+def _states(table: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column's labels, or nothing if it has too many or cannot be read."""
+    with suppress(InputError, TypeError):
+        if table[column].nunique() <= 2 * MAX_STATES:
+            return read_states(table, column, Cleaning(), [])
+    return pd.Series([], dtype=object)
+
+
+def _behaves(states: pd.Series, time: np.ndarray, hints: int) -> bool:
+    """Whether the times of one of two labels, or of one of a few codes, look censored.
+
+    The `hints` are that the outcome is named like a time, and that the column is beside it and is
+    no covariate. Each lowers what the values must show.
+    """
+    known, levels = states.notna().to_numpy(), states.dropna().unique()
     is_coded = len(levels) == 2 or not np.isnan(as_numbers(np.array(levels, object))).any()
-    hints = 0 if names.suggests_baseline(column) else names.suggests_time(name) + is_beside
-    groups = [(states[known] == level).to_numpy() for level in levels if is_coded]
-    behaves = any(_look_censored(time[known], group, hints) for group in groups)
-    return 2 * is_named + behaves
+    groups = ((states[known] == level).to_numpy() for level in levels)
+    return is_coded and any(_look_censored(time[known], group, hints) for group in groups)
 
 
 def _look_censored(time: np.ndarray, group: np.ndarray, hints: int) -> bool:

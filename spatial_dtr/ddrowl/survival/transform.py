@@ -23,10 +23,13 @@ class Timeline(NamedTuple):
 
     @classmethod
     def of(cls, times: np.ndarray, marks: np.ndarray) -> "Timeline":
-        """Cut at quantiles of `times`, so that a time which many share ends a cell."""
+        """Cut at quantiles of `times`, so that a time which many share ends a cell.
+
+        The first cell is the instant 0, at which both events and censoring can be recorded.
+        """
         early = np.append(times[times < marks[-1]], 0)
         cuts = np.quantile(early, np.linspace(0, 1, CELLS), method="inverted_cdf")
-        return cls(np.union1d(cuts, marks), marks)
+        return cls(np.append(0, np.union1d([0, *cuts], marks)), marks)
 
     @property
     def middles(self) -> np.ndarray:
@@ -49,7 +52,7 @@ def transformed(
     follow_up = follow_up.until(edges[-1])
     weights = 1 / np.maximum(censoring.survival(x, timeline.middles), floor)
     alive = event.survival(x, edges)
-    alive[:, 0] = 1  # an event at time 0 belongs to the first cell
+    alive[:, 0] = 1  # before the instant 0
     areas = np.diff(edges) * event.survival(x, timeline.middles)
     left = np.pad(areas[:, ::-1].cumsum(axis=1)[:, ::-1], [(0, 0), (0, 1)])
     outcomes = [_reweighted(edges + left / alive, follow_up.time, follow_up, edges, weights)]
@@ -73,7 +76,7 @@ def _reweighted(
     """
     people, cell = np.arange(len(known)), np.searchsorted(edges[1:], follow_up.time)
     start, end = forecasts[people, cell], forecasts[people, cell + 1]
-    part = (follow_up.time - edges[cell]) / np.diff(edges)[cell]
+    part = np.interp(follow_up.time, edges[1:], np.arange(1, len(edges))) - cell
     last = np.where(follow_up.ended, known, start + part * (end - start))
     path = np.where(np.arange(len(edges)) > cell[:, None], last[:, None], forecasts)
     return path[:, 0] + np.sum(weights * np.diff(path), axis=1)
