@@ -27,7 +27,7 @@ def plan(data):
 
 
 def recall(visits):
-    result = spatial_dtr.learn_recall(visits)
+    result = spatial_dtr.learn_recall(visits, covariates="all")
     return {"gain": result.gain.mean}, result.weights["weight"]
 
 

@@ -1,8 +1,11 @@
 """Dental recall on synthetic data, scored under the model that made the data.
 
-python benchmarks/recall.py tables|clinic|speed [--data-sets 10] [--first-seed 100]
+python benchmarks/recall.py PART [--data-sets 10] [--first-seed 100]
 
 tables  The slides' tables of value and cost, and how often the weights' intervals cover.
+gains   The gain claimed and the true gain on the published designs, under the default reward.
+nulls   How often a gain is claimed where visits do nothing. --data-sets is of each kind.
+large   The whole command at 25,000 patients, beside a checkout given by --other. Idle machine.
 clinic  The whole command at 1,000 and 25,000 patients. Run it on an idle machine.
 speed   The search beside the published procedure on a NumPy simulator. Likewise.
 """
@@ -10,7 +13,9 @@ speed   The search beside the published procedure on a NumPy simulator. Likewise
 import argparse
 import json
 import time
+from contextlib import chdir
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,17 +28,20 @@ from scipy.optimize import brentq
 import spatial_dtr
 from spatial_dtr.core import search
 from spatial_dtr.examples import dental
+from spatial_dtr.examples.inert import INERT_CLINICS
 from spatial_dtr.recall import learning, rollouts
 from spatial_dtr.recall.cohorts import CohortSampler
 from spatial_dtr.recall.mixture import fit_mixture
 from spatial_dtr.recall.options import RecallOptions
 from spatial_dtr.recall.rule import fixed_rule
+from spatial_dtr.recall.visit_effect import visit_effect
 from spatial_dtr.recall.visits import read_visits
 
 DESIGNS = {"single": 0.0, "mixture": 0.25}
-OPTIONS = RecallOptions()
+OPTIONS = RecallOptions(reward="average")  # the published reward
 PUBLISHED = search.Effort(design_points=96, improvement_steps=200, gradient_starts=0)
 PUBLISHED_PATIENTS = 20_000
+NULL_SIZES = 300, 600, 1000, 3000
 
 
 def true_cohorts(truth, count, rng):
@@ -44,15 +52,15 @@ def true_cohorts(truth, count, rng):
     ]
 
 
-def scored(rule, cohorts):
-    value, cost, *_ = rollouts.run(cohorts, rule, OPTIONS.goal).mean(axis=0)
+def scored(rule, cohorts, goal=OPTIONS.goal):
+    value, cost, *_ = rollouts.run(cohorts, rule, goal).mean(axis=0)
     return {"value": value, "cost": cost}
 
 
 def best_rule(truth, rng):
     """The search under the true model, settled on half a million patients."""
     searcher, cohorts = (
-        learning.rule_search(read_visits(truth.visits(5000)), OPTIONS),
+        learning.rule_search(read_visits(truth.visits(5000), covariates="all"), OPTIONS),
         true_cohorts(truth, 128, rng),
     )
     optimum = searcher.learn(cohorts[:32], rng)
@@ -61,7 +69,7 @@ def best_rule(truth, rng):
 
 def learned_rule(visits, model, seed):
     """The fit and the search alone, as `learn_recall` runs them."""
-    data, rng = read_visits(visits), np.random.default_rng(seed)
+    data, rng = read_visits(visits, covariates="all"), np.random.default_rng(seed)
     fit, searcher = fit_mixture(data, model, seed=seed), learning.rule_search(data, OPTIONS)
     cohorts = CohortSampler.of(fit, 3, 60).over_draws(
         learning.COHORTS, np.arange(len(fit.draws)), rng
@@ -80,7 +88,11 @@ def tables(seeds):
             for seed in seeds:
                 visits = truth.visits(patients, seed)
                 result = spatial_dtr.learn_recall(
-                    visits, seed=seed, weight_draws=40 * (patients == 1000)
+                    visits,
+                    covariates="all",
+                    reward="average",
+                    seed=seed,
+                    weight_draws=40 * (patients == 1000),
                 )
                 rules = {
                     "always 6": fixed_rule(best, 6),
@@ -121,6 +133,59 @@ def tables(seeds):
     )
 
 
+def gains(seeds):
+    for design, share in DESIGNS.items():
+        truth = dental.published_design(share)
+        fresh = true_cohorts(truth, 48, np.random.default_rng(0))
+        for seed in seeds:
+            result = spatial_dtr.learn_recall(
+                truth.visits(1000, seed), covariates="all", seed=seed, weight_draws=0
+            )
+            rule, goal = result.policy.rule, result.options.goal
+            score, fixed = (
+                scored(each, fresh, goal)["value"] for each in (rule, fixed_rule(rule, 6))
+            )
+            print(design, seed, result.gain, f"true gain {fixed - score:.3f}", flush=True)
+
+
+def nulls(seeds, model="mixture", whole=False):
+    """Unless `whole`, skip the fit where the test of visits already rules out any claim."""
+    rows = []
+    for number, (kind, clinic) in enumerate(INERT_CLINICS.items()):
+        options = {"covariates": ["age"], "death": "event=died" if clinic.deaths else None}
+        for seed in seeds:
+            patients = NULL_SIZES[seed % len(NULL_SIZES)]
+            visits = clinic.visits(patients, 1000 * seed + number)
+            data = read_visits(visits, None, ["age"], endings=RecallOptions(**options).endings)
+            chance = visit_effect(data, data.worst_outcome).chance
+            row = {"kind": kind, "patients": patients, "chance": chance, "claimed": False}
+            if whole or chance > 0.9:
+                result = spatial_dtr.learn_recall(visits, model=model, weight_draws=0, **options)
+                row |= {"claimed": result.shows_gain, "gain": result.gain.mean}
+                print(row, flush=True)
+            rows.append(row)
+    rows = pd.DataFrame(rows)
+    print(rows.groupby("kind", sort=False).agg({"claimed": "sum", "chance": ["median", "max"]}))
+    print(f"A gain was claimed in {rows['claimed'].sum()} of {len(rows)} data sets")
+
+
+def large(seeds, other=None):
+    """Time this checkout and the `other`, and score both rules under the true model."""
+    truth = dental.clinic()
+    fresh = true_cohorts(truth, 96, np.random.default_rng(0))
+    with TemporaryDirectory() as scratch:
+        file = Path(scratch, "visits.csv")
+        truth.visits(25_000, seeds[0]).to_csv(file, index=False)
+        for number, checkout in enumerate(filter(None, [Path(__file__).parents[1], other])):
+            out = Path(scratch, f"out{number}")
+            options = "--reward", "average", "--covariates", "age,diabetes", "--out", out
+            with chdir(checkout):  # `python -m` looks here first
+                usage = run_command("recall", file, *options, quiet=True)
+            policies = json.loads((out / "summary.json").read_bytes())["policies"]
+            print(checkout, usage, "value", policies["score"]["value"], end="; ")
+            print("under the truth", scored(spatial_dtr.load_policy(out).rule, fresh), flush=True)
+
+
 def clinic(seeds):
     truth = dental.clinic()
     fresh = true_cohorts(truth, 48, np.random.default_rng(0))
@@ -128,7 +193,9 @@ def clinic(seeds):
         with TemporaryDirectory() as scratch:
             file, out = Path(scratch, "visits.csv"), Path(scratch, "out")
             truth.visits(patients, seeds[0]).to_csv(file, index=False)
-            usage = run_command("recall", file, "--synthetic", "--out", out)
+            usage = run_command(
+                "recall", file, "--covariates", "all", "--reward", "average", "--out", out
+            )
             summary, rule = (
                 json.loads((out / "summary.json").read_bytes()),
                 spatial_dtr.load_policy(out).rule,
@@ -217,7 +284,7 @@ def published_search(cohorts, template, rng):
 
 def speed(seeds):
     truth, rng = dental.published_design(), np.random.default_rng(seeds[0])
-    data = read_visits(truth.visits(1000, seeds[0]))
+    data = read_visits(truth.visits(1000, seeds[0]), covariates="all")
     cohorts, searcher = (
         CohortSampler.of(fit_mixture(data), 3, 60),
         learning.rule_search(data, OPTIONS),
@@ -242,10 +309,15 @@ def speed(seeds):
 
 
 if __name__ == "__main__":
-    parts = {"tables": tables, "clinic": clinic, "speed": speed}
+    parts = {each.__name__: each for each in (tables, gains, nulls, clinic, speed, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data-sets", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--model", default="mixture", help="for nulls")
+    parser.add_argument("--whole", action="store_true", help="for nulls: fit every data set")
+    parser.add_argument("--other", type=Path, help="for large: another checkout")
     arguments = parser.parse_args()
+    parts["nulls"] = partial(nulls, model=arguments.model, whole=arguments.whole)
+    parts["large"] = partial(large, other=arguments.other)
     parts[arguments.part](range(arguments.first_seed, arguments.first_seed + arguments.data_sets))

@@ -82,7 +82,9 @@ def draw_map():
 
 
 def recall():
-    result = spatial_dtr.learn_recall(spatial_dtr.read_table("visits.csv"), synthetic=True)
+    result = spatial_dtr.learn_recall(
+        spatial_dtr.read_table("visits.csv"), covariates="all", synthetic=True
+    )
     spatial_dtr.write_recall(result, "recall")
 
 
@@ -139,7 +141,7 @@ WORKLOADS = {
     ),
     "recall": Workload(
         clinic,
-        "recall visits.csv --synthetic --out recall",
+        "recall visits.csv --covariates all --synthetic --out recall",
         recall,
         lambda: f"gain {summary('recall')['gain']['mean']:.4f}",
     ),

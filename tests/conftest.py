@@ -91,7 +91,7 @@ def small_clinic():
 
 @pytest.fixture(scope="session")
 def small_recall(small_clinic):
-    return spatial_dtr.learn_recall(small_clinic, weight_draws=8, synthetic=True)
+    return spatial_dtr.learn_recall(small_clinic, covariates="all", weight_draws=8, synthetic=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -61,7 +61,7 @@ def demo(
     work = Job("plan" if job == "malaria" else job, out)
     options: dict[str, object] = {"seed": seed, "synthetic": True}
     if job == "recall":
-        work.run({"visits": spatial_dtr.demo_visits(), **options})
+        work.run({"visits": spatial_dtr.demo_visits(), "covariates": "all", **options})
     elif job == "rule":
         design = {"treatment": "treatment", "outcome": "score", "propensity": 0.5}
         options["covariates"] = "all"

@@ -17,7 +17,20 @@ def recall(
     columns: flags.Columns = None,
     covariates: Annotated[
         str | None,
-        flag(DATA, "Baseline covariates, or none. Default: every other column.", metavar="A,B"),
+        flag(DATA, "Columns known at the first visit, or all, or none.", metavar="A,B"),
+    ] = None,
+    death: Annotated[
+        str | None, flag(DATA, "What marks a death, as in status=2.", metavar="COLUMN=VALUE")
+    ] = None,
+    leaving: Annotated[
+        str | None, flag(DATA, "What marks leaving, as in status=1,3.", metavar="COLUMN=VALUE")
+    ] = None,
+    end_time: Annotated[
+        str | None,
+        flag(DATA, "When each course ended. Default: at the marked row.", metavar="COLUMN"),
+    ] = None,
+    death_value: Annotated[
+        float | None, flag(DATA, "The outcome of the dead. Default: the worst on record.")
     ] = None,
     synthetic: flags.Synthetic = False,
     intervals: Annotated[
@@ -27,7 +40,7 @@ def recall(
         float | None, flag(LIMITS, "The cost limit, as mean advised months. Default: 6.")
     ] = None,
     reward: Annotated[
-        str | None, flag(LIMITS, "What to lower. Default: average.", metavar="average|change")
+        str | None, flag(LIMITS, "What to lower. Default: time.", metavar="time|average|change")
     ] = None,
     horizon: Annotated[float | None, flag(LIMITS, "Months to look ahead. Default: 60.")] = None,
     model: Annotated[
@@ -55,7 +68,11 @@ def recall(
     job = Job("recall", out, [visits])
     options = flags.given(
         columns=flags.mapping(columns),
-        covariates=flags.names(covariates),
+        covariates="all" if covariates and covariates.lower() == "all" else flags.names(covariates),
+        death=death,
+        leaving=leaving,
+        end_time=end_time,
+        death_value=death_value,
         synthetic=synthetic,
         intervals=flags.numbers(intervals, "--intervals", range(1, 100), "3,9"),
         mean_interval=mean_interval,

@@ -89,19 +89,19 @@ def show_recall(recall: Recall, folder: Path, seconds: float) -> None:
             f"{name:<8}{result.value:>12.4g}{result.cost:>14.2f}"
             f"{recall.actual_intervals[name]:>13.2f}{recall.visits_a_year[name]:>15.2f}"
         )
-    for months in recall.extrapolated:
-        print(
-            f"WARNING: hardly anyone had an interval near {months:g} months. Its effect is a guess."
-        )
     shares = recall.recommendations["recommended"].value_counts(normalize=True).sort_index()
     advice = ", ".join(f"{share:.0%} in {months:g} months" for months, share in shares.items())
+    verdict = "The score gains" if recall.shows_gain else "No gain is shown: the estimate is"
     print(
-        f"\nLower is better. The score gains {gain.mean:.3g} "
-        f"(90% interval {gain.low:.3g} to {gain.high:.3g}).\n"
-        f"Of {len(recall.recommendations):,} patients, advised to return: {advice}.\n"
+        f"\nLower is better. {verdict} {gain.mean:.3g} "
+        f"(90% interval {gain.low:.3g} to {gain.high:.3g}).\n{recall.support}\n"
+        f"Of {recall.recommendations['recommended'].count():,} patients, advised to return: "
+        f"{advice}.\n"
         f"Groups: {len(recall.groups)}. R-hat {mixing.max_rhat:.3f}, "
         f"{mixing.min_ess:.0f} effective draws."
     )
+    for warning in recall.warnings:
+        print(f"WARNING: {warning}")
     show_done(folder, seconds)
 
 

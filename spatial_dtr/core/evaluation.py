@@ -38,6 +38,7 @@ class Evaluation:
     def gain_over(self, other: "Evaluation") -> Gain:
         """Return the paired gain over a policy that was run on the same draws."""
         gains = (self.outcomes - other.outcomes) * (1 if self.direction == "maximise" else -1)
+        gains += 0.0  # a tie is 0, and not -0
         low, high = np.quantile(gains, INTERVAL).tolist()
         return Gain(
             float(gains.mean()), _standard_error(gains), low, high, float(np.mean(gains > 0))

@@ -1,5 +1,6 @@
 """Find the mixture's main mode, then run chains from it until they have mixed."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -11,6 +12,7 @@ from spatial_dtr.core.compute import (
     Array,
     compiled,
     double_precision,
+    meanwhile,
     parallel_map,
     stop_if_abandoned,
 )
@@ -21,9 +23,12 @@ from spatial_dtr.recall.gibbs import MixtureGibbs, initial_state
 from spatial_dtr.recall.records import Records
 
 CHAINS, DRAWS = 4, 100  # kept of each chain
-STRIDE = 4  # iterations in one compiled call
+STRIDE, LARGE_STRIDE = 4, 2  # iterations in one compiled call, and between the first round's draws
 STARTING_GROUPS, EXPLORING_STRIDES, SETTLING_STRIDES = 10, 50, 25
-PATIENT_STRIDES = 4  # after a round this long, chains that are usable will do
+PATIENT_THINNING = 16  # after a round with draws this far apart, chains that are usable will do
+# In a LARGE table, a SAMPLE of patients is explored first. If it leaves SPARE_GROUPS of
+# FEW_GROUPS empty, the chains start from it, and have room for only that many.
+LARGE, SAMPLE, FEW_GROUPS, SPARE_GROUPS = 8000, 4000, 8, 3
 SIMULATED = "compliance", "progression"  # simulations take real baselines
 STAGE = "Fitting the mixture"
 
@@ -44,39 +49,42 @@ def sample(
     rng: np.random.Generator,
     max_iterations: int,
     progress: Progress,
+    start: State | None = None,
 ) -> tuple[list[Draw], Mixing]:
-    """Draws for a mixture truncated at `size` groups. `names` are those of `label_free`."""
+    """Draws for a mixture truncated at `size` groups. `names` are those of `label_free`.
+
+    The chains go on from `start`, or else from the best of several explorations.
+    """
     progress(STAGE, 0, 3)
     on_device = jax.device_put(records)
-    explored = parallel_map(
-        lambda stream: _explore(records, on_device, size, stream), rng.spawn(CHAINS)
-    )
+    best = _main_mode(records, on_device, size, rng) if start is None else start
     progress(STAGE, 1, 3)
-    best = max(explored, key=lambda found: found[0])[1]
+    thinning = _stride_of(records)
     states = parallel_map(
-        lambda stream: _advance(on_device, best, SETTLING_STRIDES, stream), rng.spawn(CHAINS)
+        lambda stream: _advance(on_device, best, SETTLING_STRIDES * thinning, stream),
+        rng.spawn(CHAINS),
     )
 
     def run(job: tuple[State, np.random.Generator]) -> tuple[State, list[Draw]]:
         state, draws = job[0], []
         for _ in range(DRAWS):
-            state = _advance(on_device, state, strides, job[1])
+            state = _advance(on_device, state, thinning, job[1])
             draws.append(_draw(state))
         return state, draws
 
     # Each round is twice as long as the last. Earlier rounds are thinned to match it.
-    strides = 1
     series: list[list[Draw]] = [[] for _ in range(CHAINS)]
+    iterations = 0
     while True:
-        progress(STAGE, 1 + strides.bit_length(), 2 + strides.bit_length())
+        progress(STAGE, thinning.bit_length(), 1 + thinning.bit_length())
         runs = parallel_map(run, zip(states, rng.spawn(CHAINS), strict=True))
         states, latest = [state for state, _ in runs], [draws for _, draws in runs]
         series = [old[len(old) % 2 + 1 :: 2] + new for old, new in zip(series, latest, strict=True)]
         values = np.array([[label_free(draw) for draw in draws] for draws in series])
         first, mixing = choose_draws(values, names, [len(series[0]) - DRAWS], DRAWS)
-        strides *= 2
-        enough = mixing.shortfall <= 1 or (strides > PATIENT_STRIDES and mixing.usable)
-        if enough or (2 * strides - 1) * STRIDE * DRAWS > max_iterations:
+        enough = mixing.shortfall <= 1 or (thinning >= PATIENT_THINNING and mixing.usable)
+        iterations, thinning = iterations + thinning * DRAWS, 2 * thinning
+        if enough or iterations + thinning * DRAWS > max_iterations:
             break
     mixing.require_usable(
         "Use fewer covariates or terms, try --model gaussian, or allow more with --max-iterations."
@@ -84,6 +92,30 @@ def sample(
     progress(STAGE, 1, 1)
     evenly = np.linspace(first, len(series[0]) - 1, DRAWS).round().astype(int)
     return [draws[at] for draws in series for at in evenly], mixing
+
+
+@double_precision
+def start_from_sample(records: Records, rng: np.random.Generator) -> State | None:
+    """Return a start with room for `FEW_GROUPS`, if the table is large and a sample needs fewer."""
+    patients = len(records.measurements)
+    if patients < LARGE:
+        return None
+    chosen = np.sort(rng.choice(patients, SAMPLE, replace=False))
+    part = records.of_patients(chosen)
+    # The others count in no group during the first sweep. As an index, this is the largest group.
+    blank = initial_state(records, np.full(patients, -FEW_GROUPS), FEW_GROUPS)
+    # The large program compiles while the sample is explored.
+    with meanwhile(lambda: _PROGRAMS[LARGE_STRIDE](jax.device_put(records), blank, blank.key)):
+        found = jax.device_get(_main_mode(part, jax.device_put(part), FEW_GROUPS, rng))
+    if len(np.unique(found.groups)) > FEW_GROUPS - SPARE_GROUPS:
+        return None
+    groups = blank.groups.copy()
+    groups[chosen] = found.groups
+    regressions = {
+        name: each._replace(latent=blank.regressions[name].latent)
+        for name, each in found.regressions.items()
+    }
+    return found._replace(regressions=regressions, groups=groups)
 
 
 def label_free(draw: Draw) -> np.ndarray:
@@ -99,6 +131,13 @@ def label_free(draw: Draw) -> np.ndarray:
     return np.concatenate(parts)
 
 
+def _main_mode(records: Records, on_device: Records, size: int, rng: np.random.Generator) -> State:
+    explored = parallel_map(
+        lambda stream: _explore(records, on_device, size, stream), rng.spawn(CHAINS)
+    )
+    return max(explored, key=lambda found: found[0])[1]
+
+
 def _explore(
     records: Records, on_device: Records, size: int, rng: np.random.Generator
 ) -> tuple[float, State]:
@@ -110,7 +149,7 @@ def _explore(
     parameters = sum(sums.cross.shape[1] for sums in records.regressions.values())
     scores = []
     for stride in range(EXPLORING_STRIDES):
-        state = _advance(on_device, state, 1, rng)
+        state = _advance(on_device, state, STRIDE, rng)
         counts = np.bincount(np.asarray(state.groups), minlength=size)
         price = parameters / 2 * np.log(np.maximum(counts, 1))
         scores.append(float(state.log_likelihood) - price.sum())
@@ -156,18 +195,29 @@ def _regrouped(state: State, counts: np.ndarray, drop: int | None) -> State:
     )
 
 
-def _advance(records: Records, state: State, strides: int, rng: np.random.Generator) -> State:
-    for key in rng.integers(2**32, size=(strides, 2), dtype=np.uint32):
+def _advance(records: Records, state: State, iterations: int, rng: np.random.Generator) -> State:
+    stride = _stride_of(records)
+    for key in rng.integers(2**32, size=(iterations // stride, 2), dtype=np.uint32):
         stop_if_abandoned()
-        state = _stride(records, state, key)
+        state = _PROGRAMS[stride](records, state, key)
     return jax.block_until_ready(state)
 
 
-@compiled
-def _stride(records: Records, state: State, key: Array) -> State:
-    run = MCMC(MixtureGibbs(), num_warmup=STRIDE - 1, num_samples=1, progress_bar=False)
+def _stride_of(records: Records) -> int:
+    return STRIDE if len(records.measurements) < LARGE else LARGE_STRIDE
+
+
+def _iterate(iterations: int, records: Records, state: State, key: Array) -> State:
+    run = MCMC(MixtureGibbs(), num_warmup=iterations - 1, num_samples=1, progress_bar=False)
     run.run(key, records, init_params=state)
     return run.last_state
+
+
+# The default compiler is slower to start, but its sweeps of a large table take half the time.
+_PROGRAMS = {
+    STRIDE: compiled(partial(_iterate, STRIDE)),
+    LARGE_STRIDE: jax.jit(partial(_iterate, LARGE_STRIDE)),
+}
 
 
 def _draw(state: State) -> Draw:

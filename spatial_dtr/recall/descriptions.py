@@ -19,11 +19,16 @@ CHECK_COHORTS, OUTCOME_BANDS, ADVICE_QUANTILES, HISTOGRAM_BINS = 10, 8, 200, 15
 
 
 def groups(
-    sampler: CohortSampler, rules: dict[str, RecallRule], goal: Goal, rng: np.random.Generator
+    sampler: CohortSampler,
+    rules: dict[str, RecallRule],
+    goal: Goal,
+    credit: float,
+    rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Describe the groups of the likeliest draw, largest first.
 
-    Return the tables `groups` and `trajectories` of `Recall`.
+    Return the tables `groups` and `trajectories` of `Recall`. The score gets the share `credit` of
+    its difference from the fixed interval.
     """
     fit, draw = sampler.fit, sampler.fit.best_draw
     labels, returns = fit.draws[draw].groups, fit.visits.returns
@@ -47,17 +52,14 @@ def groups(
                 _effect_of_a_month(cohort, np.mean(rules["fixed"].intervals))
             ),
             "mean_interval": advised,
-            "gain": rollouts.run([cohort], rules["fixed"], goal)[0, 0] - value,
+            "gain": credit * (rollouts.run([cohort], rules["fixed"], goal)[0, 0] - value),
             **{
                 f"mean {name}": values[inside].mean()
                 for name, values in fit.visits.covariates.items()
             },
         }
-        for name, rule in rules.items():
-            visits, start = rollouts.paths(cohort, rule), np.asarray(cohort.patients.outcome)
-            previous = np.vstack([start, visits.outcome[:-1]])
-            rises = [rollouts.rise_by(month, previous, visits).sum(axis=0) for month in months]
-            levels = np.mean(start.clip(0) + np.array(rises), axis=1, dtype=float)
+        score, fixed = (rollouts.mean_levels(cohort, rule, months) for rule in rules.values())
+        for name, levels in {"score": fixed + credit * (score - fixed), "fixed": fixed}.items():
             paths[number, name] = pd.DataFrame({"month": months, "outcome": levels})
     table = pd.DataFrame.from_dict(rows, "index").rename_axis("group")
     return table, pd.concat(paths, names=["group", "policy", None]).reset_index([0, 1]).reset_index(

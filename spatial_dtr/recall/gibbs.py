@@ -77,13 +77,14 @@ def _sweep(records: Records, state: GibbsState, noise: RandomStock) -> GibbsStat
     """Update every parameter given the groups, and then each patient's group."""
     size = len(state.log_weights)
     members = jax.nn.one_hot(state.groups, size, dtype=state.log_weights.dtype)
-    log_weights, concentration = _weights(noise, members.sum(axis=0), state.concentration)
+    counts = members.sum(axis=0)
+    log_weights, concentration = _weights(noise, counts, state.concentration)
     joint, precision = _measurements(noise, records.measurements, members, state.precision)
     joint += log_weights + _categories(noise, records, members)
     regressions = {}
     for name, sums in records.regressions.items():
         regressions[name], likelihood = _regression(
-            noise, sums, state.regressions[name], state.groups, members
+            noise, sums, state.regressions[name], state.groups, 1.0 * (counts > 0)
         )
         joint += likelihood
 
@@ -170,7 +171,7 @@ def _categories(noise: RandomStock, records: Records, members: Array) -> Array |
 
 
 def _regression(
-    noise: RandomStock, sums: Sums, old: RegressionState, groups: Array, members: Array
+    noise: RandomStock, sums: Sums, old: RegressionState, groups: Array, occupied: Array
 ) -> tuple[RegressionState, Array]:
     """Update one regression. Return it, and its log likelihood [patients, groups]."""
     terms = old.coefficients.shape[1]
@@ -179,16 +180,19 @@ def _regression(
     position[rows, columns] = position[columns, rows] = np.arange(len(rows))
 
     latent, cross, squares = _uncensored(noise, sums, old, groups)
-    centre, spread, rate = _base_measure(noise, old, members.max(axis=0))
+    centre, spread, rate = _base_measure(noise, old, occupied)
     # An empty group's variance was integrated out above, so variances are drawn first.
     counts = sums.gram[:, :1]  # the first term is the intercept
-    gram, information = members.T @ sums.gram, members.T @ cross
+    squares += LEAST_VARIANCE * counts[:, 0]
+    gram, information, total_squares = (
+        jax.ops.segment_sum(each, groups, len(old.variances))
+        for each in (sums.gram, cross, squares)
+    )
 
     def pairs(coefficients: Array) -> Array:
         return coefficients[:, rows] * coefficients[:, columns] * np.where(rows == columns, 1, 2)
 
-    squares += LEAST_VARIANCE * counts[:, 0]
-    misfit = squares @ members + jnp.sum(gram * pairs(old.coefficients), axis=1)
+    misfit = total_squares + jnp.sum(gram * pairs(old.coefficients), axis=1)
     misfit -= 2 * jnp.sum(information * old.coefficients, axis=1)
     variances = (rate + misfit / 2) / noise.gamma(NOISE_SHAPE + gram[:, 0] / 2)
     precision = gram[:, position] / variances[:, None, None] + jnp.diag(1 / spread)
@@ -224,8 +228,12 @@ def _uncensored(
     terms, patient = sums.censored_terms, sums.censored_patient
     sd = jnp.sqrt(old.variances)[groups[patient]]
     mean = jnp.sum(terms * old.coefficients[groups[patient]], axis=1)
-    quantile = noise.uniform(len(mean)) * ndtr((sums.censored_at - mean) / sd)
-    latent = jnp.minimum(mean + sd * ndtri(jnp.maximum(quantile, 1e-300)), sums.censored_at)
+    # In 32 bits these two functions are six times as fast, and still far finer than the noise.
+    limit, chance = (
+        jnp.float32(each) for each in ((sums.censored_at - mean) / sd, noise.uniform(len(mean)))
+    )
+    standard = ndtri(jnp.maximum(chance * ndtr(limit), 1e-30))
+    latent = jnp.minimum(mean + sd * standard, sums.censored_at)
     cross = jnp.asarray(sums.cross).at[patient].add(terms * latent[:, None])
     return latent, cross, jnp.asarray(sums.squares).at[patient].add(latent**2)
 

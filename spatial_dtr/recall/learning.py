@@ -16,13 +16,17 @@ from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.inputs.lookup import files_of
 from spatial_dtr.recall import descriptions, rollouts, terms
 from spatial_dtr.recall.cohorts import CohortSampler
-from spatial_dtr.recall.mixture import fit_mixture
+from spatial_dtr.recall.endings import KINDS
+from spatial_dtr.recall.mixture import Mixture, fit_mixture
 from spatial_dtr.recall.options import RecallOptions
 from spatial_dtr.recall.policies import FixedPolicy, RiskPolicy
+from spatial_dtr.recall.process import LONGEST_GAP
 from spatial_dtr.recall.result import Recall
 from spatial_dtr.recall.rollouts import Cohort
 from spatial_dtr.recall.rule import RecallRule, fixed_rule
 from spatial_dtr.recall.rule_search import Optimum, RuleSearch
+from spatial_dtr.recall.support import supported
+from spatial_dtr.recall.visit_effect import visit_effect
 from spatial_dtr.recall.visits import VisitTable, read_visits
 
 COHORTS, HELD_OUT_DRAWS, FRONTIER_POINTS = 16, 100, 6
@@ -45,13 +49,14 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
         ConvergenceError: The chains did not mix.
     """
     started, chosen = time.perf_counter(), RecallOptions(**options)
-    data = read_visits(visits, chosen.columns, chosen.covariates)
+    data = read_visits(visits, chosen.columns, chosen.covariates, endings=chosen.endings)
     searcher = rule_search(data, chosen)
     fit = fit_mixture(
         data,
         chosen.model,
         compliance=chosen.compliance,
         progression=chosen.progression,
+        death_value=chosen.death_value,
         seed=chosen.seed,
         max_iterations=chosen.max_iterations,
         progress=progress,
@@ -70,24 +75,33 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
     )
 
     progress("Describing the result", 0, 1)
+    effect, held = visit_effect(data, fit.death_value), supported(data, chosen.intervals)
+    credit = _credit(results, effect.chance if len(held) == len(chosen.intervals) else 0.0)
+    fixed_value = results["fixed"][:, 0].mean()
     frontier = _frontier(
         searcher, parameters, training[:4], sampler.over_draws(COHORTS, held_out, rng)
     )
-    groups, trajectories = descriptions.groups(sampler, rules, chosen.goal, rng)
+    groups, trajectories = descriptions.groups(sampler, rules, chosen.goal, credit, rng)
     checks, histogram = descriptions.predictive_checks(sampler, rng)
-    policy = RiskPolicy(chosen.columns, data.coding, rule, float(np.nanmean(data.outcome)))
+    usual = float(np.nanmean(data.outcome))
+    policy = RiskPolicy(chosen.columns, data.coding, rule, usual, endings=chosen.endings)
+    fixed = FixedPolicy(chosen.columns, (), chosen.mean_interval, endings=chosen.endings)
     advice = policy.advise(data)
     progress("Describing the result", 1, 1)
-    return Recall(
+    recall = Recall(
         recommendations=advice,
-        policies={"score": policy, "fixed": FixedPolicy(chosen.columns, (), chosen.mean_interval)},
+        policies={"score": policy, "fixed": fixed},
         evaluations={
             name: Evaluation(each[:, 0], float(each[:, 1].mean())) for name, each in results.items()
         },
         actual_intervals={name: float(each[:, 2].mean()) for name, each in results.items()},
         visits_a_year={name: float(each[:, 3].mean()) for name, each in results.items()},
+        ended={
+            name: dict(zip(KINDS, each[:, 4:].mean(axis=0).tolist(), strict=False))
+            for name, each in results.items()
+        },
         weights=_weight_table(searcher, [parameters, *repeats]),
-        frontier=frontier,
+        frontier=credit * frontier + (1 - credit) * fixed_value,
         groups=groups,
         trajectories=trajectories,
         gaps=descriptions.gaps_by_advice(data),
@@ -99,11 +113,16 @@ def learn_recall(visits: pd.DataFrame, *, progress: Progress = silent, **options
         notes=(
             *data.notes,
             *fit.specification.notes,
+            *_note_endings(fit),
             *advice.attrs.get("notes", ()),
         ),
-        extrapolated=_extrapolated(data, chosen),
+        visit_effect=effect,
+        extrapolated=tuple(each for each in chosen.intervals if each not in held),
+        supported_months=supported(data, range(1, int(LONGEST_GAP) + 1)),
         seconds=time.perf_counter() - started,
     )
+    warned = replace(policy, warnings=recall.warnings)
+    return replace(recall, policies=recall.policies | {"score": warned})
 
 
 def rule_search(visits: VisitTable, options: RecallOptions) -> RuleSearch:
@@ -134,7 +153,7 @@ def _evaluate(
 ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
     """Run `rules` under each of `draws`, and repeat the search under the first `repeats`.
 
-    Return each rule's `rollouts.results` [draws, 4], and the parameters that each search found.
+    Return each rule's `rollouts.results` [draws, results], and what each search found.
     """
 
     def for_one_draw(
@@ -156,6 +175,17 @@ def _evaluate(
     done = run_jobs(for_one_draw, jobs, "Repeating it over the posterior", progress)
     results, bests = zip(*done, strict=True)
     return dict(zip(rules, np.swapaxes(results, 0, 1), strict=True)), list(bests[:repeats])
+
+
+def _credit(results: dict[str, np.ndarray], chance: float) -> float:
+    """Let the score keep its outcomes in the share `chance` of the draws, and return that share.
+
+    In the others visits do nothing, so its outcomes become those of the fixed interval.
+    """
+    score, fixed = results["score"], results["fixed"]
+    kept, outcomes = int(len(score) * chance + 0.5), [0, *range(4, score.shape[1])]
+    score[kept:, outcomes] = fixed[kept:, outcomes]
+    return kept / len(score)
 
 
 def _frontier(
@@ -199,7 +229,9 @@ def _weight_table(searcher: RuleSearch, parameters: list[np.ndarray]) -> pd.Data
     return table
 
 
-def _extrapolated(visits: VisitTable, options: RecallOptions) -> tuple[float, ...]:
-    """Return the intervals on offer that lie well outside nearly all recorded ones."""
-    low, high = visits.returns["advised" if visits.has_advice else "gap"].quantile([0.02, 0.98])
-    return tuple(each for each in options.intervals if not 0.8 * low <= each <= 1.2 * high)
+def _note_endings(fit: Mixture) -> list[str]:
+    notes = {
+        "death": f"The dead count as having an outcome of {fit.death_value:.4g} (--death-value).",
+        "leaving": "Those who leave count as keeping their last outcome.",
+    }
+    return [notes[kind] for kind in fit.hazards.coefficients]

@@ -11,8 +11,10 @@ from spatial_dtr.core.formula import label
 from spatial_dtr.core.mixing import Mixing
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.recall import chains
-from spatial_dtr.recall.process import GroupEquation, Patients, VisitProcess
+from spatial_dtr.recall.hazards import Hazards
+from spatial_dtr.recall.process import GroupEquation, PatientHazards, Patients, VisitProcess
 from spatial_dtr.recall.records import ModelSpecification, prepare
+from spatial_dtr.recall.terms import polynomial
 from spatial_dtr.recall.visits import VisitTable
 
 Model = Literal["mixture", "gaussian"]
@@ -32,6 +34,8 @@ class Mixture:
     draws: Sequence[chains.Draw]
     mixing: Mixing
     baseline: np.ndarray  # [patients] first outcomes; NaN for a patient with none
+    hazards: Hazards
+    death_value: float  # the outcome that the dead count as having
 
     @property
     def truncation(self) -> int:
@@ -78,9 +82,17 @@ class Mixture:
     def patients(self, draw: int, positions: np.ndarray) -> Patients:
         """Return the patients at `positions`, each with the equations of their group in `draw`."""
         covariates = {name: values[positions] for name, values in self.visits.covariates.items()}
-        return self.process(draw).patients(
+        patients = self.process(draw).patients(
             self.draws[draw].groups[positions], covariates, self.baseline[positions]
         )
+        if not self.hazards.coefficients:
+            return patients
+        standard, each = self.specification.scales.standardised(covariates), np.ones(len(positions))
+        log_rates = {
+            kind: polynomial(self.hazards.terms, np.outer(draws[draw], each), standard)
+            for kind, draws in self.hazards.coefficients.items()
+        }
+        return patients._replace(hazards=PatientHazards(log_rates, self.death_value * each))
 
 
 def fit_mixture(
@@ -89,11 +101,14 @@ def fit_mixture(
     *,
     compliance: Sequence[str] = ("default",),
     progression: Sequence[str] = ("default",),
+    death_value: float | None = None,
     seed: int = 0,
     max_iterations: int = MAX_ITERATIONS,
     progress: Progress = silent,
 ) -> Mixture:
     """Sample the posterior. The Gaussian model is the same with one group.
+
+    The dead count as having the outcome `death_value`, or by default the worst on record.
 
     Raises:
         ConvergenceError: The chains did not mix, or the largest truncation still binds.
@@ -105,11 +120,20 @@ def fit_mixture(
         if name in specification.terms
         for part in [*(label(term) or "intercept" for term in specification.terms[name]), "sd"]
     ]
-    for size in TRUNCATIONS if model == "mixture" else (1,):
-        draws, mixing = chains.sample(
-            records, size, names, np.random.default_rng([seed, size]), max_iterations, progress
-        )
-        fit = Mixture(visits, specification, draws, mixing, visits.first_outcome())
+    hazards = Hazards.fit(
+        visits, specification.scales, chains.CHAINS * chains.DRAWS, np.random.default_rng(seed)
+    )
+    dead = visits.worst_outcome if death_value is None else death_value
+    starts = dict.fromkeys(TRUNCATIONS if model == "mixture" else (1,))
+    progress(chains.STAGE, 0, 3)
+    if model == "mixture" and (
+        start := chains.start_from_sample(records, np.random.default_rng([seed, 2]))
+    ):
+        starts = {chains.FEW_GROUPS: start} | starts
+    for size, start in starts.items():
+        rng = np.random.default_rng([seed, size])
+        draws, mixing = chains.sample(records, size, names, rng, max_iterations, progress, start)
+        fit = Mixture(visits, specification, draws, mixing, visits.first_outcome(), hazards, dead)
         if size == 1 or fit.last_weight <= MAX_LAST_WEIGHT:
             return fit
     raise ConvergenceError(

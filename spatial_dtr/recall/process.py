@@ -40,6 +40,13 @@ class PatientEquation(NamedTuple):
     sd: Array
 
 
+class PatientHazards(NamedTuple):
+    """Each patient's log rate a month of each kind of ending, and what being dead counts as."""
+
+    log_rates: Mapping[str, Polynomial]
+    death_value: Array
+
+
 class Patients(NamedTuple):
     """Patients at their first visit. Arrays are [patients]."""
 
@@ -47,6 +54,7 @@ class Patients(NamedTuple):
     outcome: Array
     compliance: PatientEquation | None  # None if they return exactly when advised
     progression: PatientEquation
+    hazards: PatientHazards | None  # None if no course ends
     scales: VariableScales
 
 
@@ -83,6 +91,7 @@ class VisitProcess:
             outcome,
             None if self.compliance is None else self.compliance.for_patients(groups, standard),
             self.progression.for_patients(groups, standard),
+            None,
             self.scales._replace(variables=changing),
         )
 
@@ -119,6 +128,44 @@ def next_visit(patients: Patients, visit: Visit, advised: Array, noise: Array) -
         patients.progression, patients.scales.standardised(known | {"gap": gap}), noise[1]
     )
     return Visit(visit.month + gap, jnp.clip(latent, *patients.scales.bounds), advised, gap)
+
+
+class Fate(NamedTuple):
+    """How a patient stands at a visit, averaged over whether the course has ended. Each [patients].
+
+    The `level` is max(outcome, 0) while the course goes on. Then it is the value of death, or for a
+    patient who has left, the last outcome. `settled` is the part of it from ended courses.
+    """
+
+    level: Array
+    settled: Array
+    death: Array  # the chance of each ending so far
+    leaving: Array
+
+    @classmethod
+    def first(cls, outcome: Array) -> Self:
+        return cls(outcome.clip(0), *3 * [0 * outcome])
+
+    @property
+    def staying(self) -> Array:
+        return 1 - self.death - self.leaving
+
+
+def next_fate(patients: Patients, fate: Fate, before: Visit, visit: Visit) -> Fate:
+    """Return the fate at `visit`, from that at the visit `before`."""
+    if patients.hazards is None:
+        return fate._replace(level=visit.outcome.clip(0))
+    known = patients.scales.standardised({"previous": before.outcome, "advised": visit.advised})
+    rates = {
+        kind: jnp.exp(jnp.clip(evaluate(log_rate, known), -30, 5))
+        for kind, log_rate in patients.hazards.log_rates.items()
+    }
+    total = sum(rates.values())
+    months_at_risk = -fate.staying * jnp.expm1(-total * visit.gap) / total
+    death, leaving = (months_at_risk * rates.get(kind, 0.0) for kind in ("death", "leaving"))
+    settled = fate.settled + death * patients.hazards.death_value + leaving * before.outcome.clip(0)
+    level = settled + (fate.staying - death - leaving) * visit.outcome.clip(0)
+    return Fate(level, settled, fate.death + death, fate.leaving + leaving)
 
 
 def gap_response(gap: np.ndarray) -> np.ndarray:

@@ -43,6 +43,25 @@ class Records(NamedTuple):
     categories: Array  # [patients, levels] indicators of every level of every category
     same_category: Array  # [levels, levels]
 
+    def of_patients(self, chosen: np.ndarray) -> "Records":
+        """Return the records of the patients at the sorted positions `chosen`."""
+
+        def part(sums: Sums) -> Sums:
+            rows = np.isin(sums.censored_patient, chosen)
+            return Sums(
+                sums.gram[chosen],
+                sums.cross[chosen],
+                sums.squares[chosen],
+                sums.censored_terms[rows],
+                np.searchsorted(chosen, sums.censored_patient[rows]),
+                sums.censored_at,
+            )
+
+        regressions = {name: part(sums) for name, sums in self.regressions.items()}
+        return Records(
+            regressions, self.measurements[chosen], self.categories[chosen], self.same_category
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class ModelSpecification:

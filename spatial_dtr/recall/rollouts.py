@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from spatial_dtr.core.compute import Array, compiled, double_precision, single_precision
-from spatial_dtr.recall.process import LEAST_GAP, Patients, Visit, next_visit
+from spatial_dtr.recall.process import LEAST_GAP, Fate, Patients, Visit, next_fate, next_visit
 from spatial_dtr.recall.rule import RecallRule
-from spatial_dtr.recall.terms import evaluate
+from spatial_dtr.recall.terms import Polynomial, evaluate
 
-Reward = Literal["average", "change"]
+Reward = Literal["time", "average", "change"]
 
 # Every cohort has this many patients, so one compiled program serves all, and fits in the cache.
 COHORT_SIZE = 4096
@@ -60,62 +60,87 @@ def follow(
     return jax.lax.scan(advance, Visit.first(cohort.patients.outcome), (cohort.noise, extra))[1]
 
 
-def follow_rule(cohort: Cohort, rule: RecallRule) -> Visit:
+def follow_rule(cohort: Cohort, rule: RecallRule) -> tuple[Visit, Fate]:
+    """Return the visits after the first, and the fate at each, as arrays [visits, patients]."""
+    start = cohort.patients.outcome
     score = rule.for_patients(cohort.patients.covariates)
-    return follow(cohort, lambda visit, _: rule.advise(rule.risk(score, visit)))
+
+    def advance(before: tuple[Visit, Fate], noise: Array) -> tuple[tuple[Visit, Fate], ...]:
+        after = _step(cohort.patients, rule, score, *before, noise)
+        return after, after
+
+    return jax.lax.scan(advance, (Visit.first(start), Fate.first(start)), cohort.noise)[1]
+
+
+def _step(
+    patients: Patients, rule: RecallRule, score: Polynomial, before: Visit, fate: Fate, noise: Array
+) -> tuple[Visit, Fate]:
+    visit = next_visit(patients, before, rule.advise(rule.risk(score, before)), noise)
+    return visit, next_fate(patients, fate, before, visit)
 
 
 def results(cohort: Cohort, rule: RecallRule, goal: Goal) -> jax.Array:
-    """Return the means [4] of the reward, advised interval, actual gap and visits a year.
+    """Return the means of the reward, advised interval, actual gap and visits a year.
 
-    Advice counts if it is given before the horizon, and a visit if it falls within it. The first
-    return always counts towards the reward, so that every patient has an average.
+    Where courses can end, the shares who have died and who have left by the horizon follow. Advice
+    counts if it is given before the horizon, by the chance that the patient is there to get it.
     """
     patients, start = cohort.patients, cohort.patients.outcome
-    score = rule.for_patients(patients.covariates)
+    score, can_end = rule.for_patients(patients.covariates), patients.hazards is not None
 
-    def advance(carried: tuple[Visit, _Totals], noise: Array) -> tuple[tuple[Visit, _Totals], None]:
-        before, totals = carried
-        visit = next_visit(patients, before, rule.advise(rule.risk(score, before)), noise)
-        given = before.month < goal.horizon - ROUNDING
-        within = (visit.month <= goal.horizon + ROUNDING) | (before.month == 0)
-        gained = (
-            rise_by(goal.horizon, before.outcome, visit)
-            if goal.reward == "change"
-            else within * jnp.maximum(visit.outcome, 0)
-        )
-        added = _Totals(gained, within, given * visit.advised, given * visit.gap, given)
-        return (visit, jax.tree.map(jnp.add, totals, added)), None
+    def advance(carried: tuple, noise: Array) -> tuple[tuple, None]:
+        before, earlier, totals = carried
+        visit, fate = _step(patients, rule, score, before, earlier, noise)
+        given = (before.month < goal.horizon - ROUNDING) * (earlier.staying if can_end else 1.0)
+        reward, weight = _reward(goal, before, visit, earlier.level, fate.level)
+        added = _Totals(reward, weight, given * visit.advised, given * visit.gap, given)
+        if can_end:
+            part = elapsed_by(goal.horizon, visit)
+            ended = part * (fate.death - earlier.death), part * (fate.leaving - earlier.leaving)
+            added = added._replace(ended=ended)
+        return (visit, fate, jax.tree.map(jnp.add, totals, added)), None
 
-    (_, totals), _ = jax.lax.scan(
-        advance, (Visit.first(start), _Totals(*5 * [0 * start])), cohort.noise
-    )
-    reward = (
-        totals.reward + jnp.maximum(-start, 0)
-        if goal.reward == "change"
-        else totals.reward / totals.visits
+    zeros = _Totals._make([*5 * [0 * start], (0 * start,) * 2 * can_end])
+    (*_, totals), _ = jax.lax.scan(
+        advance, (Visit.first(start), Fate.first(start), zeros), cohort.noise
     )
     means = (
-        reward,
+        totals.reward + jnp.maximum(-start, 0)
+        if goal.reward == "change"
+        else totals.reward / totals.weight,
         totals.advised / totals.advice,
         totals.gap / totals.advice,
         12 * totals.advice / totals.gap,
+        *totals.ended,
     )
     return jnp.array([values.mean() for values in means])
 
 
 class _Totals(NamedTuple):
     reward: Array
-    visits: Array
+    weight: Array
     advised: Array
     gap: Array
     advice: Array
+    ended: tuple[Array, ...] = ()
 
 
-def rise_by(month: float, previous: Array, visit: Visit) -> Array:
-    """Return how much of the rise in max(outcome, 0) that led to `visit` had come by `month`."""
-    elapsed = ((month - visit.month) / visit.gap + 1).clip(0, 1)
-    return elapsed * (visit.outcome.clip(0) - previous.clip(0))
+def _reward(goal: Goal, before: Visit, visit: Visit, old: Array, new: Array) -> tuple[Array, Array]:
+    """Return what one gap adds to the reward and to its divisor, given the levels at its ends."""
+    if goal.reward == "average":
+        # The first return always counts, so that every patient has an average.
+        within = (visit.month <= goal.horizon + ROUNDING) | (before.month == 0)
+        return within * new, within
+    part = elapsed_by(goal.horizon, visit)
+    if goal.reward == "change":
+        return part * (new - old), part
+    months = part * visit.gap
+    return months * (old + part * (new - old) / 2), months
+
+
+def elapsed_by(month: float, visit: Visit) -> Array:
+    """Return the share of the gap before `visit` that has passed by `month`."""
+    return ((month - visit.month) / visit.gap + 1).clip(0, 1)
 
 
 # The default compiler vectorises this loop far better, which repays its slower start.
@@ -124,15 +149,20 @@ _results, _follow_rule = jax.jit(results, static_argnums=2), compiled(follow_rul
 
 @double_precision
 def run(cohorts: Sequence[Cohort], rule: RecallRule, goal: Goal) -> np.ndarray:
-    """Return the `results` of each cohort [cohorts, 4]."""
+    """Return the `results` of each cohort [cohorts, 4 or 6]."""
     rule = jax.tree.map(np.float32, rule)
     return np.array([_results(cohort, rule, goal) for cohort in cohorts], float)
 
 
 @double_precision
-def paths(cohort: Cohort, rule: RecallRule) -> Visit:
-    """Return a cohort's visits under `rule`, as NumPy arrays [visits, patients]."""
-    return jax.device_get(_follow_rule(cohort, jax.tree.map(np.float32, rule)))
+def mean_levels(cohort: Cohort, rule: RecallRule, months: np.ndarray) -> np.ndarray:
+    """Return a cohort's mean level [months] under `rule`, as the rewards count it."""
+    visits, fates = jax.device_get(_follow_rule(cohort, jax.tree.map(np.float32, rule)))
+    start = np.asarray(cohort.patients.outcome).clip(0)
+    rises = np.diff(fates.level, axis=0, prepend=start[None])
+    return np.array(
+        [np.mean(start + np.sum(elapsed_by(at, visits) * rises, axis=0)) for at in months], float
+    )
 
 
 def visits_needed(patients: Patients, shortest: float, horizon: float) -> int:

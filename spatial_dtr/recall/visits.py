@@ -1,7 +1,7 @@
 """Patients' visits as arrays, checked and sorted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from spatial_dtr.inputs.lookup import (
     where,
 )
 from spatial_dtr.recall.covariates import Covariate, encode, learn_coding
+from spatial_dtr.recall.endings import Endings, ends_of
+from spatial_dtr.recall.later_columns import Courses
 from spatial_dtr.recall.process import Visit
 
 DAYS_IN_A_MONTH = 365.25 / 12
@@ -34,11 +36,14 @@ class VisitTable:
     """Arrays are [visits], sorted by patient and time. Times are in months.
 
     Attributes:
-        ids: The patients' ids, sorted.
+        ids: The patients' ids as the table has them, sorted as text.
         patient: Each visit's position in `ids`.
         month: Since the patient's first visit.
         outcome, advised: NaN where not recorded. `advised` is the advice given at that visit.
         covariates: Each [patients], without gaps.
+        ends: By patient: the `kind` of ending, or "", and the `month` until which they are known.
+        worst_outcome: The highest on record, with a death's own if that continues the scale.
+        later_columns: Why each of these covariates looks learned after the first visit.
         notes: Every repair and assumption. They name no patient.
     """
 
@@ -49,6 +54,9 @@ class VisitTable:
     advised: np.ndarray
     covariates: dict[str, np.ndarray]
     coding: Sequence[Covariate]
+    ends: pd.DataFrame
+    worst_outcome: float
+    later_columns: Mapping[str, str]
     notes: tuple[str, ...]
 
     @cached_property
@@ -74,6 +82,15 @@ class VisitTable:
         advised = self.returns.dropna(subset=["previous", "advised"])
         return advised["patient"].nunique() >= SMALLEST_GROUP and advised["advised"].nunique() > 1
 
+    @cached_property
+    def intervals(self) -> np.ndarray:
+        """The interval set at each visit [visits]: the advice, or without advice the next gap."""
+        if self.has_advice:
+            return self.advised
+        return np.where(
+            np.diff(self.patient, append=-1) == 0, np.diff(self.month, append=0), np.nan
+        )
+
     def known_at(self, positions: np.ndarray) -> tuple[dict[str, np.ndarray], Visit]:
         """Return the covariates, and all else that is known at the visits in `positions`.
 
@@ -98,13 +115,15 @@ def read_visits(
     columns: Mapping[str, str] | None = None,
     covariates: Sequence[str] | None = None,
     coding: Sequence[Covariate] | None = None,
+    endings: Endings | None = None,
 ) -> VisitTable:
     """Check a table of visits.
 
     Args:
         columns: Our column names mapped to the user's, such as {"outcome": "bili"}.
-        covariates: The baseline covariates. By default, every other column.
+        covariates: The baseline covariates' names, "all" or "none".
         coding: That of a saved policy, in place of `covariates`.
+        endings: How the table marks deaths and leavings.
     """
     table = labelled(table, "the visits")
     if table.empty:
@@ -127,24 +146,77 @@ def read_visits(
     table, patient, month = table.iloc[order], patient[order], month[order]
     _check_sequence(table, names, patient, month)
 
+    endings = endings or Endings()
+    marks = endings.marks(table, patient, strict=coding is None)
+    outcome, worst = _outcomes(table, names["outcome"], marks, endings)
+    stated = np.full(len(table), np.nan)
+    later: dict[str, str] = {}
     if coding is None:
-        others = [header for header in table.columns if header not in names.values()]
-        chosen = (
-            others if covariates is None else [require_column(table, name) for name in covariates]
-        )
-        if taken := [header for header in chosen if header not in others]:
-            raise InputError(f"{some(taken)} is already in the model, so it cannot be a covariate.")
-        coding = learn_coding(table, patient, list(dict.fromkeys(chosen)), notes)
-    return VisitTable(
-        ids=pd.Index(ids, name="patient_id"),
+        taken = [*names.values(), *endings.columns(table).values()]
+        if endings.time:
+            taken.append(require_column(table, endings.time))
+            stated = _end_months(table, time_name, taken[-1], month)
+        time = month if time_name == "month" else month * DAYS_IN_A_MONTH
+        others = [header for header in table.columns if header not in taken]
+        chosen, later = Courses(table, patient, time, outcome).choose(others, covariates)
+        coding = learn_coding(table, patient, chosen, notes)
+    start = month[np.searchsorted(patient, patient)]
+    visits = VisitTable(
+        ids=pd.Index(
+            table[names["patient_id"]][np.diff(patient, prepend=-1) > 0], name="patient_id"
+        ),
         patient=patient,
-        month=month - month[np.searchsorted(patient, patient)],
-        outcome=read.numbers(table, names["outcome"]),
+        month=month - start,
+        outcome=outcome,
         advised=_advice(table, names.get("recommended")),
         covariates=encode(table, patient, coding, notes),
         coding=coding,
+        ends=ends_of(marks, patient, month - start, stated - start),
+        worst_outcome=worst,
+        later_columns=later,
         notes=tuple(notes),
     )
+    return _before_endings(visits)
+
+
+def _outcomes(
+    table: pd.DataFrame, column: str, marks: np.ndarray, endings: Endings
+) -> tuple[np.ndarray, float]:
+    """Return the outcomes [rows], without any codes for endings, and the worst outcome."""
+    coded = np.isin(marks, [kind for kind, at in endings.columns(table).items() if at == column])
+    outcome = np.full(len(table), np.nan)
+    outcome[~coded] = read.numbers(table[~coded], column)
+    least, worst = pd.Series(outcome).agg(["min", "max"])
+    # 4 after grades 1 to 3 is a grade, but 99 is only a code.
+    codes = pd.to_numeric(table[column][coded & (marks == "death")], errors="coerce")
+    return outcome, float(max([worst, *codes[codes <= 2 * worst - least].unique()]))
+
+
+def _end_months(table: pd.DataFrame, unit: str, column: str, month: np.ndarray) -> np.ndarray:
+    """Return the stated end of each row's course [rows], or NaN. `unit` is one of `TIMES`."""
+    given, ends = read.labels(table, column).notna().to_numpy(), np.full(len(table), np.nan)
+    if given.any():
+        ends[given] = _months(table[given], unit, column)
+    problem = ", which is before this visit. Give the end in the same unit as the visits' times."
+    refuse(table, column, ends < month - 1e-3, problem)
+    return ends
+
+
+def _before_endings(visits: VisitTable) -> VisitTable:
+    """Leave out the rows that record an ending, which are not visits, and say so."""
+    ends = visits.ends.iloc[visits.patient]
+    is_ending = (ends["kind"] != "").to_numpy() & (visits.month >= ends["month"].to_numpy() - 1e-3)
+    kept = ~is_ending | (visits.month == 0)
+    counts, notes = visits.ends["kind"].value_counts(), list(visits.notes)
+    for kind, verb in {"death": "died", "leaving": "left"}.items():
+        if kind in counts:
+            notes.append(f"{counts[kind]:,} patients {verb}, and get no appointment.")
+    if not kept.all():
+        notes.append(f"{np.sum(~kept):,} rows date a death or a leaving, and are not visits.")
+    arrays = {
+        name: getattr(visits, name)[kept] for name in ("patient", "month", "outcome", "advised")
+    }
+    return replace(visits, **arrays, notes=tuple(notes))
 
 
 def _find_columns(table: pd.DataFrame, theirs: Mapping[str, str], strict: bool) -> dict[str, str]:

@@ -53,6 +53,9 @@ def test_recall_then_apply(run, small_clinic, tmp_path):
     small_clinic.rename(columns={"outcome": "Bad sites"}).to_csv(visits, index=False)
     assert run("recall", visits, "--mean-interval", 12, "--out", out)[0] == 2 and not out.exists()
     options = "--column", "outcome=Bad sites", "--intervals", "4,10", "--weight-draws", 0
+    code, _, messages = run("recall", visits, *options, "--out", out)
+    assert code == 2 and "--covariates" in messages
+    options += "--covariates", "ALL"
     code, output, _ = run("recall", visits, *options, "--out", out)
     summary = json.loads((out / "summary.json").read_bytes())
     assert code == 0 and "in 4 months" in output

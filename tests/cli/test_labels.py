@@ -45,7 +45,7 @@ def test_in_recall_as_categories_and_terms(run, tmp_path, monkeypatch):
     visits.to_csv("visits.csv", index=False)
     features = [f"{name}={pair[1]}" for name, pair in PAIRS.items()]
     options = "--model", "gaussian", "--weight-draws", 0, "--features", ",".join(features).upper()
-    assert run("recall", "visits.csv", *options, "--out", "recall")[0] == 0
+    assert run("recall", "visits.csv", "--covariates", "all", *options, "--out", "recall")[0] == 0
     policy = spatial_dtr.load_policy("recall")
     assert [each.levels for each in policy.coding] == list(PAIRS.values())
     assert policy.rule.features == tuple((feature,) for feature in features)

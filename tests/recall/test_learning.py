@@ -1,6 +1,5 @@
 """Fits and learned rules, against least squares and the models that made the data."""
 
-from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -8,7 +7,8 @@ import pytest
 
 import spatial_dtr
 from spatial_dtr.examples import dental
-from spatial_dtr.recall import learning, mixture, rollouts
+from spatial_dtr.examples.inert import INERT_CLINICS
+from spatial_dtr.recall import chains, mixture, rollouts
 from spatial_dtr.recall.cohorts import CohortSampler
 from spatial_dtr.recall.mixture import fit_mixture
 from spatial_dtr.recall.rule import fixed_rule
@@ -18,7 +18,7 @@ from spatial_dtr.recall.visits import read_visits
 
 @pytest.fixture(scope="module")
 def published():
-    return read_visits(dental.published_design().visits(1000, seed=1))
+    return read_visits(dental.published_design().visits(1000, seed=1), covariates="all")
 
 
 def spy_on(method):
@@ -56,6 +56,17 @@ def test_the_mixture_finds_the_two_groups_even_when_the_first_truncation_binds(
     )
     np.testing.assert_allclose(by_month, [0.2, -0.2], atol=0.06)
     np.testing.assert_allclose(progression.sds[:2], 0.5, atol=0.03)
+
+
+def test_a_start_from_a_sample_gives_the_same_posterior(published, monkeypatch):
+    whole = fit_mixture(published)
+    monkeypatch.setattr(chains, "LARGE", 1000)
+    monkeypatch.setattr(chains, "SAMPLE", 400)
+    quick = fit_mixture(published)
+    assert (whole.truncation, quick.truncation) == (16, 8)
+    first, second = (np.array([*map(chains.label_free, fit.draws)]) for fit in (whole, quick))
+    # Each has at least 100 effective draws, so the means differ by about a seventh of an sd.
+    np.testing.assert_allclose((first - second).mean(axis=0) / first.std(axis=0), 0, atol=0.5)
 
 
 def test_the_clinic_is_recovered_through_its_zeros(small_recall):
@@ -159,11 +170,6 @@ def test_a_patient_with_no_outcome_is_scored_at_the_mean(small_recall, small_cli
     np.testing.assert_allclose(unknown, usual)
 
 
-def test_intervals_far_from_any_on_record_are_named(small_recall):
-    options = replace(small_recall.options, intervals=[1, 3, 12, 24])
-    assert learning._extrapolated(small_recall.fit.visits, options) == (1, 24)
-
-
 def test_three_intervals_own_terms_and_missing_values(small_clinic):
     rng = np.random.default_rng(0)
     visits = small_clinic.assign(
@@ -173,6 +179,7 @@ def test_three_intervals_own_terms_and_missing_values(small_clinic):
         }
     )
     options = {
+        "covariates": "all",
         "intervals": [3, 6, 12],
         "mean_interval": 7,
         "reward": "change",
@@ -206,8 +213,40 @@ def test_real_visits_without_advice(shared_data):
         covariates=["age", "sex"],
         intervals=[6, 12],
         mean_interval=9,
+        death="status=2",
+        leaving="status=1",
+        end_time="futime",
         weight_draws=2,
     )
     summary = result.summary()
     assert summary["action"] == "actual gap" and len(result.recommendations) == 312
     assert summary["policies"]["score"]["mean_actual_interval"] == pytest.approx(9, abs=0.05)
+    assert summary["endings"] == {"death": 140, "leaving": 29} and not summary["shows_gain"]
+    assert result.recommendations["recommended"].count() == 312 - 140 - 29
+    # Of these patients, 88 died in the first five years.
+    assert summary["policies"]["fixed"]["death"] == pytest.approx(88 / 312, abs=0.06)
+
+
+def test_visits_that_do_nothing_show_no_gain_and_the_saved_policy_says_so(tmp_path):
+    visits = INERT_CLINICS["the ill die"].visits(300)
+    result = spatial_dtr.learn_recall(
+        visits, covariates=["age"], death="event=died", model="gaussian", weight_draws=0
+    )
+    assert not result.shows_gain and result.gain.low <= 0 and result.gain.chance < 0.5
+    spatial_dtr.write_recall(result, tmp_path)
+    dead = set(visits.loc[visits["event"] == "died", "patient_id"])
+    for file in ("policy_fixed.json", "policy.json"):
+        advice = spatial_dtr.load_policy(tmp_path / file).decide(visits)
+        assert dead and set(advice.index[advice.isna()]) == dead
+    assert "do not show that visits help" in advice.attrs["notes"][0]
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "No gain is shown" in page and "Died by 60 months" in page
+
+
+def test_a_real_effect_is_not_claimed_for_an_interval_that_nobody_had(small_clinic):
+    result = spatial_dtr.learn_recall(
+        small_clinic, covariates="all", intervals=[2, 9], model="gaussian", weight_draws=0
+    )
+    assert result.shows_effect and result.extrapolated == (2,)
+    assert not result.shows_gain and result.gain.high == 0
+    assert "near 2 months" in result.warnings[0] and "3 to 14 months" in result.warnings[0]

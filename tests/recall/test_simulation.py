@@ -7,6 +7,7 @@ from spatial_dtr.core import search
 from spatial_dtr.examples import dental
 from spatial_dtr.recall import learning, rollouts
 from spatial_dtr.recall.options import RecallOptions
+from spatial_dtr.recall.process import PatientEquation, PatientHazards, Patients, VariableScales
 from spatial_dtr.recall.rollouts import Goal
 from spatial_dtr.recall.rule import RecallRule, fixed_rule
 from spatial_dtr.recall.rule_search import Optimum
@@ -42,7 +43,9 @@ def one_patient(group, x1, x2, start, noise, horizon):
         deviation = np.log(abs(gap - advice[-1]) + 1)
     levels = np.maximum(outcomes, 0)
     average = levels[1:][np.array(months[1:]) <= horizon].mean()
+    grid = (np.arange(6000) + 0.5) / 6000 * horizon
     return (
+        np.interp(grid, months, levels).mean(),
         average,
         np.interp(horizon, months, levels) - start,
         np.mean(advice),
@@ -58,11 +61,11 @@ def test_rollouts_match_a_loop_over_patients(horizon):
     cohort = rollouts.cohort_of([truth.process.patients(groups, covariates, start)], 40, rng)
     people = np.tile([groups, covariates["x1"], covariates["x2"], start], 2).T
     noise = np.asarray(cohort.noise, float).transpose(2, 0, 1)
-    average, change, *costs = np.mean(
+    time, average, change, *costs = np.mean(
         [one_patient(*person, own, horizon) for person, own in zip(people, noise, strict=True)],
         axis=0,
     )
-    for reward, expected in {"average": average, "change": change}.items():
+    for reward, expected in {"time": time, "average": average, "change": change}.items():
         np.testing.assert_allclose(
             rollouts.run([cohort], RULE, Goal(horizon, reward))[0], [expected, *costs], atol=1e-3
         )
@@ -71,7 +74,8 @@ def test_rollouts_match_a_loop_over_patients(horizon):
 @pytest.mark.parametrize(("share", "always_six", "best"), [(0.0, 0.68, 0.10), (0.25, 1.09, 0.68)])
 def test_the_search_reaches_the_published_values_under_the_true_model(share, always_six, best):
     searcher = learning.rule_search(
-        read_visits(dental.published_design(share).visits(1000)), RecallOptions()
+        read_visits(dental.published_design(share).visits(1000), covariates="all"),
+        RecallOptions(reward="average"),
     )
     seen, fresh = cohorts(share, 8), cohorts(share, 32, seed=1)
     rule = searcher.rule(searcher.learn(seen, np.random.default_rng(0)).parameters, seen)
@@ -86,7 +90,9 @@ def test_the_search_reaches_the_published_values_under_the_true_model(share, alw
 def test_thresholds_meet_any_limit_for_any_weights(seed):
     rng, seen = np.random.default_rng(seed), cohorts(0.25, 1)
     options = RecallOptions(intervals=[3, 6, 12], mean_interval=rng.uniform(3.2, 11.8))
-    searcher = learning.rule_search(read_visits(dental.published_design().visits(300)), options)
+    searcher = learning.rule_search(
+        read_visits(dental.published_design().visits(300), covariates="all"), options
+    )
     rule = searcher.rule(np.append(rng.uniform(-1, 1, 4), rng.uniform(0, 3)), seen)
     assert 0 <= rollouts.run(seen, rule, AVERAGE)[0, 1] - options.mean_interval < 0.02
 
@@ -94,12 +100,27 @@ def test_thresholds_meet_any_limit_for_any_weights(seed):
 def test_a_score_with_ties_errs_towards_fewer_visits():
     truth, rng = dental.clinic(), np.random.default_rng(0)
     searcher = learning.rule_search(
-        read_visits(truth.visits(300)), RecallOptions(features=["diabetes"])
+        read_visits(truth.visits(300), covariates="all"), RecallOptions(features=["diabetes"])
     )
     seen = [rollouts.cohort_of([truth.patients(2048, rng)], 30, rng)]
     rule = searcher.rule(np.ones(1), seen)
     diabetic = float(np.mean(seen[0].patients.covariates["diabetes"]))
     assert rollouts.run(seen, rule, AVERAGE)[0, 1] == pytest.approx(9 - 6 * diabetic, abs=1e-4)
+
+
+def test_the_value_counts_the_dead_and_those_who_left():
+    """With constant rates and a constant outcome, the value is an integral of exponentials."""
+    ones, death, leaving, horizon = np.ones(2), 0.01, 0.02, 36.0
+    still = PatientEquation({("previous",): ones}, 0 * ones)
+    rates = {"death": {(): np.log(death) * ones}, "leaving": {(): np.log(leaving) * ones}}
+    hazards, scales = PatientHazards(rates, 10 * ones), VariableScales({}, (0.0, 10.0))
+    patients = Patients({"x1": ones, "x2": ones}, 2 * ones, None, still, hazards, scales)
+    cohort = rollouts.cohort_of([patients], 40, np.random.default_rng(0))
+    value, *_, died, left = rollouts.run([cohort], fixed_rule(RULE, 1), Goal(horizon, "time"))[0]
+    ended = 1 - np.exp(-(death + leaving) * horizon)
+    assert [died, left] == pytest.approx([ended / 3, 2 * ended / 3], rel=1e-4)
+    mean_dead = (1 - ended / (death + leaving) / horizon) / 3
+    assert value == pytest.approx(2 + (10 - 2) * mean_dead, rel=1e-3)
 
 
 def test_higher_risk_gets_a_shorter_interval():
@@ -108,7 +129,8 @@ def test_higher_risk_gets_a_shorter_interval():
 
 def test_polishing_depends_on_the_direction_of_the_weights_and_not_on_their_length():
     searcher = learning.rule_search(
-        read_visits(dental.published_design().visits(1000)), RecallOptions()
+        read_visits(dental.published_design().visits(1000), covariates="all"),
+        RecallOptions(reward="average"),
     )
     seen, start = cohorts(0.25, 8), np.array([0.07, 0.2, -0.92, 0.3])
     found = []
@@ -120,8 +142,8 @@ def test_polishing_depends_on_the_direction_of_the_weights_and_not_on_their_leng
 
 
 def test_the_value_is_that_at_the_cost_limit_though_the_first_cohort_is_unlike_the_rest():
-    visits = read_visits(dental.published_design().visits(300))
-    searcher = learning.rule_search(visits, RecallOptions())
+    visits = read_visits(dental.published_design().visits(300), covariates="all")
+    searcher = learning.rule_search(visits, RecallOptions(reward="average"))
     seen, parameters = [*cohorts(0.15, 1), *cohorts(0.25, 3)], np.array([0.0, 0.0, 0.0, 1.0])
     exact, uncorrected = (
         rollouts.run(seen, searcher.rule(parameters, solved_on), AVERAGE)[:, 0].mean()

@@ -31,10 +31,10 @@ def assert_same(first, second):
 
 
 def test_visits_out_of_order_are_sorted_and_noted():
-    shuffled = read_visits(clinic().sample(frac=1, random_state=0))
-    assert_same(shuffled, read_visits(clinic()))
+    shuffled = read_visits(clinic().sample(frac=1, random_state=0), covariates="all")
+    assert_same(shuffled, read_visits(clinic(), covariates="all"))
     assert any("out of order" in note for note in shuffled.notes)
-    assert not read_visits(clinic()).notes
+    assert not read_visits(clinic(), covariates="all").notes
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,10 @@ def test_dates_give_the_result_of_months(layout, tmp_path):
     table.assign(date=dates.dt.strftime(layout)).to_csv(
         tmp_path / "visits.csv", index=False, sep=";", decimal=","
     )
-    assert_same(read_visits(read_table(tmp_path / "visits.csv")), read_visits(clinic()))
+    assert_same(
+        read_visits(read_table(tmp_path / "visits.csv"), covariates="all"),
+        read_visits(clinic(), covariates="all"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,7 @@ def test_categories_ignore_case_and_gaps_are_filled_with_a_note():
     table = clinic().astype({"age": float})
     table.loc[::2, "smoker"] = table["smoker"].str.upper() + " "
     table.loc[:2, "age"] = np.nan
-    visits = read_visits(table)
+    visits = read_visits(table, covariates="all")
     assert visits.covariates["smoker=yes"].tolist() == np.resize([0, 0, 1], 40).tolist()
     assert visits.covariates["age"][0] == pytest.approx(table["age"].mean())
     assert visits.notes == ("age is missing for 1 patients, who take its mean.",)
@@ -94,7 +97,7 @@ def test_the_score_sees_the_last_outcome_and_how_far_the_last_gap_was_from_the_a
             "recommended": [3, 9, None, None],
         }
     )
-    visits = read_visits(table)
+    visits = read_visits(table, covariates="all")
     variables = visits.known_at(visits.last)[1].variables()
     np.testing.assert_allclose(variables["previous"], [0.3, 0.5])
     np.testing.assert_allclose(variables["deviation"], [np.log(12 - 9 + 1), 0])
@@ -139,7 +142,7 @@ def changed(row, **cells):
 )
 def test_bad_input_names_its_cause(table, options, cause):
     with pytest.raises(InputError, match=cause):
-        learn_recall(table, **options)
+        learn_recall(table, **{"covariates": "all"} | options)
 
 
 def test_terms_expand_categories_and_defaults():
@@ -147,7 +150,7 @@ def test_terms_expand_categories_and_defaults():
         ["default", "Smoker*gap", "age^2"],
         ["covariates", "gap"],
         ["gap"],
-        read_visits(clinic()).coding,
+        read_visits(clinic(), covariates="all").coding,
     )
     assert found == (("age",), ("smoker=yes",), ("gap",), ("gap", "smoker=yes"), ("age", "age"))
 
@@ -157,12 +160,17 @@ def test_censoring_is_chosen_from_the_data(low, censored):
     table = clinic().assign(
         outcome=lambda table: table["outcome"].mask(table["outcome"] < 0.3, low)
     )
-    assert records.prepare(read_visits(table), ["default"], ["default"])[0].censored == censored
+    assert (
+        records.prepare(read_visits(table, covariates="all"), ["default"], ["default"])[0].censored
+        == censored
+    )
 
 
 def test_without_advice_the_gap_is_the_action():
     specification, _ = records.prepare(
-        read_visits(clinic().drop(columns="recommended")), ["default"], ["default"]
+        read_visits(clinic().drop(columns="recommended"), covariates="all"),
+        ["default"],
+        ["default"],
     )
     assert "compliance" not in specification.terms
     assert "actual gap is treated as the action" in specification.notes[0]
@@ -170,7 +178,7 @@ def test_without_advice_the_gap_is_the_action():
 
 def test_a_term_is_its_exact_column_first_and_is_refused_if_it_fits_two():
     table = clinic().assign(Age=lambda table: -table["age"])
-    coding = read_visits(table).coding
+    coding = read_visits(table, covariates="all").coding
     assert terms.expand(["age", "Age", "SMOKER"], [], [], coding) == (
         ("age",),
         ("Age",),
@@ -181,6 +189,8 @@ def test_a_term_is_its_exact_column_first_and_is_refused_if_it_fits_two():
 
 
 def test_a_minus_is_a_gap_unless_the_policy_learned_it_beside_a_plus():
-    coding = read_visits(clinic().replace({"smoker": {"no": "+", "yes": None}})).coding
+    coding = read_visits(
+        clinic().replace({"smoker": {"no": "+", "yes": None}}), covariates="all"
+    ).coding
     new = read_visits(clinic(3).replace({"smoker": {"no": "+", "yes": "-"}}), coding=coding)
     assert new.covariates["smoker=(missing)"].tolist() == [0, 0, 1]

@@ -29,6 +29,10 @@ def recall_page(recall: Recall, summary: dict[str, Any]) -> str:
         "recall/report.html",
         summary=summary,
         options=recall.options,
+        warnings=recall.warnings,
+        support=recall.support,
+        shows_effect=recall.shows_effect,
+        ended=[kind for kind in recall.ended["score"] if summary["endings"].get(kind)],
         aim={"rhat": AIM_RHAT, "ess": AIM_ESS, "last_weight": MAX_LAST_WEIGHT},
         close={"sds": CLOSE_IN_SDS, "zeros": CLOSE_IN_ZEROS},
         smallest_group=SMALLEST_GROUP,
@@ -57,7 +61,7 @@ def _value_decimals(recall: Recall) -> int:
 
 def _bands(recall: Recall) -> list[dict[str, Any]]:
     """List each interval, shortest first, with the risks that get it and the patients who do."""
-    rule, advised = recall.policy.rule, recall.recommendations["recommended"].to_numpy()
+    rule, advised = recall.policy.rule, recall.recommendations["recommended"].dropna().to_numpy()
     intervals, edges = np.asarray(rule.intervals), [None, *map(float, rule.thresholds), None]
     nearest = np.abs(advised[:, None] - intervals).argmin(axis=1)
     counts = np.bincount(nearest, minlength=len(intervals)).tolist()

@@ -129,7 +129,8 @@ def test_only_many_more_visits_are_warned_of(small_recall, visits):
 
 def test_an_untried_interval_is_pointed_out(small_recall):
     assert "Hardly anyone" not in page_of(small_recall)
-    assert "interval near 3 months" in page_of(small_recall, extrapolated=(3.0,))
+    page = page_of(small_recall, extrapolated=(3.0,))
+    assert "interval near 3 months" in page and "expected to do better" not in page
 
 
 def test_records_without_advice_are_pointed_out_before_the_gain(small_recall):
