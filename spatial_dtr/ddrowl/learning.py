@@ -214,7 +214,7 @@ def _cautions(rule: Rule) -> list[str]:
     plain, adjusted = list(rule.plain_means.values()), list(rule.arms.values())
     moves = [one.estimate - other.estimate for one, other in zip(plain, adjusted, strict=True)]
     ends = plain[np.argmin(moves)], plain[np.argmax(moves)]
-    if np.ptp(moves) > 0.75 * np.hypot(*(each.high - each.low for each in ends)):
+    if np.ptp(moves) > 0.75 * np.linalg.norm([each.high - each.low for each in ends]):
         notes.append(
             "Adjusting for the covariates moves the arms' comparison far from their plain means. "
             f"The arms differ most in {some([rule.description['balance'][0]['covariate']])}. The "

@@ -65,7 +65,7 @@ def follow_rule(cohort: Cohort, rule: RecallRule) -> tuple[Visit, Fate]:
     start = cohort.patients.outcome
     score = rule.for_patients(cohort.patients.covariates)
 
-    def advance(before: tuple[Visit, Fate], noise: Array) -> tuple[tuple[Visit, Fate], ...]:
+    def advance(before: tuple[Visit, Fate], noise: Array) -> tuple[tuple, tuple]:
         after = _step(cohort.patients, rule, score, *before, noise)
         return after, after
 

@@ -59,7 +59,7 @@ class LivePage:
             Route("/api/download/{name}", self._download),
         ]
         handlers = dict.fromkeys((SpatialDtrError, OSError), self._refusal)
-        self.app = Starlette(routes=routes, exception_handlers=handlers)  # type: ignore[arg-type]
+        self.app = Starlette(routes=routes, exception_handlers=handlers)
 
     def start(self, study: Path | None) -> None:
         """Open the `study` file, or else the work that was last saved."""

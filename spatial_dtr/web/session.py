@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from spatial_dtr.core.errors import InputError, SpatialDtrError
 from spatial_dtr.core.phrases import phrase
+from spatial_dtr.core.progress import Progress
 from spatial_dtr.web.work import Work
 from spatial_dtr.web.workspace import Workspace
 
@@ -98,7 +99,7 @@ class Session:
                 self.opening = None
             self.changed()
 
-    def _desk_for(self, fresh: Work, progress: Callable[[str, int, int], None]) -> Desk:
+    def _desk_for(self, fresh: Work, progress: Progress) -> Desk:
         from spatial_dtr.web.desk import Desk  # it loads the model, which the empty page can spare
         from spatial_dtr.web.studies import planner_for
 

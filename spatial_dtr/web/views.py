@@ -49,7 +49,8 @@ def study_view(desk: Desk, language: Language, known: set[str]) -> dict[str, Any
 
 def _headlines(shown: Shown, language: Language) -> dict[str, str]:
     """The plan's totals, what the last change cost, and the notes on its data."""
-    plan, context = shown.plan, {"change": None}
+    plan = shown.plan
+    context: dict[str, Any] = {"change": None}
     if shown.before:
         context = {
             "change": gains_and_losses(shown.before[0], plan),
@@ -81,7 +82,8 @@ def _curve(shown: Shown, language: Language) -> str:
 
 def _scenarios(shown: Shown, language: Language) -> str:
     """The plan on the page beside each scenario, whose figures may be pending."""
-    work, columns = shown.work, []
+    work = shown.work
+    columns: list[dict[str, Any]] = []
     for name, options in [(None, work.options), *work.scenarios.items()]:
         found = shown.figures if options == work.options else shown.compared.get(digest(options))
         columns.append(

@@ -43,7 +43,8 @@ class DenseRegression:
         kernel, metric = fit_kernel(data, response, start, rng)
         steepness = unit * np.sqrt(metric.information / len(response))
         return DenseFit(
-            *(self._rescaled(each, y[data.rows], unit) for each in (quadratic, kernel)),
+            self._rescaled(quadratic, y[data.rows], unit),
+            self._rescaled(kernel, y[data.rows], unit),
             steepness[:, None] * metric.directions @ data.basis,
         )
 

@@ -18,7 +18,8 @@ def curve_marks(follow_up: FollowUp, horizon: float) -> np.ndarray:
     events = np.sort(follow_up.time[follow_up.until(horizon).ended])
     power = 10 ** np.floor(np.log10(horizon / MAX_MARKS))
     step = next(each * power for each in (1, 2, 5, 10) if each * power * MAX_MARKS >= horizon)
-    marks, passed = [], 0
+    marks: list[float] = []
+    passed = 0
     for mark in np.arange(step, horizon - step / 2, step).round(12):
         count = int(np.searchsorted(events, mark, side="right"))
         if min(count - passed, len(events) - count) >= SMALLEST_GROUP:

@@ -22,7 +22,7 @@ def choose_horizon(
     limit = _rounded(longest.min(), follow_up.time, 3)
     if given is not None and given > longest.min():
         is_one_arm = longest.min() < longest.max()
-        where = f" in the arm {some([arm_labels[longest.argmin()]])}" if is_one_arm else ""
+        where = f" in the arm {some([arm_labels[int(longest.argmin())]])}" if is_one_arm else ""
         raise InputError(
             f"{what} has too few people still followed{where} to support a horizon of "
             f"{given:.10g}. Give a --horizon of at most {limit:.10g}, in the same unit."

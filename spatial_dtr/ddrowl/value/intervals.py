@@ -38,9 +38,12 @@ class Evidence(NamedTuple):
 
         `surprises` are those of `surprises_in`. Repeats do not shrink the standard error.
         """
-        each, extra = np.zeros(self.propensity.shape), np.zeros(2)
+        each: np.ndarray = np.zeros(self.propensity.shape)
+        extra = np.zeros(2)
         for arm in range(self.scores.shape[-1]):
-            share = sum((size * (advice == arm) for size, advice in terms), np.zeros(each.shape))
+            share = np.zeros_like(each)
+            for size, advice in terms:
+                share += size * (advice == arm)
             each += share * self.scores[..., arm]
             extra += self._extra_doubt(share.clip(min=0), arm, surprises)
             extra += self._extra_doubt(-share.clip(max=0), arm, surprises[::-1])

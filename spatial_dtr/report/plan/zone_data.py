@@ -128,7 +128,7 @@ def _interval_ends(plan: Plan, mapped: dict[str, Figure]) -> dict[str, Figure]:
     """The ends of the intervals of prevalence, which the `mapped` figures are told of."""
     ends = {"projected": [by_year(plan, f"prevalence_{end}") for end in ("low", "high")]}
     ends["now"] = list(latest_interval(plan.panel, plan.fit).values())
-    figures = {}
+    figures: dict[str, Figure] = {}
     for key, values in ends.items():
         if values:
             keys = mapped[key]["interval"] = [f"{key}_low", f"{key}_high"]

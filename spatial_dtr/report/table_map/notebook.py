@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import folium
+import numpy as np
 import pandas as pd
 from folium.template import Template
 from shapely.geometry import mapping
@@ -92,7 +93,7 @@ class _ZoneMap(folium.Map):
         self.default_js = list((dict(self.default_js) | {"leaflet": script}).items())
         self.default_css = [("leaflet_own", _inline("leaflet.css", "text/css")), *self.default_css]
         layer = _zone_layer(drawing, frame).add_to(self)
-        self.fit_bounds(layer.get_bounds())
+        self.fit_bounds(np.array(layer.get_bounds(), float).tolist())
         self.add_child(_Legend(drawing, frame))
 
 
