@@ -4,19 +4,26 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+
+THIS_CHECKOUT = Path(__file__).resolve().parents[1]
 
 
-def run_command(*arguments, quiet=False):
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-m", "spatial_dtr", *arguments],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL if quiet else None,
-    )
+def start_command(*arguments, checkout=THIS_CHECKOUT, **streams):
+    command = [sys.executable, "-P", "-m", "spatial_dtr", *map(str, arguments)]
+    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(checkout)}, **streams)
+
+
+def peak_gigabytes(child):
+    """Wait for the command to end."""
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise RuntimeError(f"spatial-dtr {arguments[0]} failed")
-    return {
-        "seconds": round(time.perf_counter() - started, 2),
-        "GB": round(usage.ru_maxrss / 2**20, 2),
-    }
+        raise RuntimeError(f"spatial-dtr {' '.join(child.args[4:])} failed")
+    return round(usage.ru_maxrss / 2**20, 2)
+
+
+def run_command(*arguments, quiet=False, checkout=THIS_CHECKOUT):
+    started = time.perf_counter()
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL if quiet else None}
+    memory = peak_gigabytes(start_command(*arguments, checkout=checkout, **streams))
+    return {"seconds": round(time.perf_counter() - started, 2), "GB": memory}

@@ -13,7 +13,6 @@ speed   The search beside the published procedure on a NumPy simulator. Likewise
 import argparse
 import json
 import time
-from contextlib import chdir
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +21,7 @@ from tempfile import TemporaryDirectory
 import jax
 import numpy as np
 import pandas as pd
-from commands import run_command
+from commands import THIS_CHECKOUT, run_command
 from scipy.optimize import brentq
 
 import spatial_dtr
@@ -176,11 +175,10 @@ def large(seeds, other=None):
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "visits.csv")
         truth.visits(25_000, seeds[0]).to_csv(file, index=False)
-        for number, checkout in enumerate(filter(None, [Path(__file__).parents[1], other])):
+        for number, checkout in enumerate(filter(None, [THIS_CHECKOUT, other])):
             out = Path(scratch, f"out{number}")
             options = "--reward", "average", "--covariates", "age,diabetes", "--out", out
-            with chdir(checkout):  # `python -m` looks here first
-                usage = run_command("recall", file, *options, quiet=True)
+            usage = run_command("recall", file, *options, quiet=True, checkout=checkout)
             policies = json.loads((out / "summary.json").read_bytes())["policies"]
             print(checkout, usage, "value", policies["score"]["value"], end="; ")
             print("under the truth", scored(spatial_dtr.load_policy(out).rule, fresh), flush=True)

@@ -5,6 +5,7 @@ Inputs are synthetic. They and the results are in the working folder.
 
 import json
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,23 @@ def country(scale, seed):
         'zones = "zones.gpkg"\npanel = "panel.csv"\nsynthetic = true\nhorizon = 3\n'
         f"budget.money = {zones['population'].sum()}\nsweeps.budget_scale = [0.5, 0.7, 1.2]\n"
     )
+    Path("mix.toml").write_text(
+        'zones = "zones.gpkg"\npanel = "panel.csv"\nsynthetic = true\nhorizon = 3\n'
+        f"budget.money = {3 * zones['population'].sum()}\n"
+        'interventions = ["nets", "irs", "smc", "pmc", "vaccine"]\n'
+        'nets.type = ["standard", "pbo", "chlorfenapyr"]\n'
+    )
+
+
+def programme(scale, seed):
+    """A country that is known only by its districts' cases, and by surveys of its provinces."""
+    zones, panel, surveys, _ = spatial_dtr.programme_data(round(ZONES * scale), seed=seed)
+    zones.to_file("districts.gpkg")
+    panel.to_csv("cases.csv", index=False)
+    surveys.to_csv("surveys.csv", index=False)
+    common = 'zones = "districts.gpkg"\npanel = "cases.csv"\nsynthetic = true\n'
+    Path("cases.toml").write_text(common)
+    Path("surveys.toml").write_text(f'{common}surveys = "surveys.csv"\n')
 
 
 def clinic(scale, seed):
@@ -55,6 +73,26 @@ def tables():
 
 def plan():
     spatial_dtr.write_plan(spatial_dtr.plan(*tables(), synthetic=True), "plan")
+
+
+def plan_with_fit():
+    fit = spatial_dtr.load_fit("plan/fit.nc")
+    spatial_dtr.write_plan(spatial_dtr.plan(*tables(), fit=fit, synthetic=True), "again")
+
+
+def plan_study(name):
+    spatial_dtr.write_plan(spatial_dtr.plan(**spatial_dtr.read_study(f"{name}.toml")), name)
+
+
+@cache
+def planner():
+    return spatial_dtr.Planner(**spatial_dtr.read_study("mix.toml")), iter([1.0, 0.7])
+
+
+def plan_again():
+    """The first call fits the model, and the second only plans for another budget."""
+    kept, scales = planner()
+    return kept.plan(budget={"scale": next(scales)}).table
 
 
 def backtest():
@@ -107,9 +145,17 @@ def summary(folder):
 
 
 def share_of_gain(folder):
-    value = {name: each["prevalence"] for name, each in summary(folder)["policies"].items()}
+    found = summary(folder)
+    outcome = "cases" if "cases" in found["policies"]["score"] else "prevalence"
+    value = {name: each[outcome] for name, each in found["policies"].items()}
     share = (value["even"] - value["score"]) / (value["even"] - value["direct"])
-    return f"the score has {share:.0%} of the direct plan's gain"
+    mixing = "R-hat {max_rhat:.3f}, {min_ess:.0f} effective draws".format(**found["diagnostics"])
+    return f"the score has {share:.1%} of the direct plan's gain in {outcome}, {mixing}"
+
+
+def study_workload(inputs, name):
+    command = f"plan {name}.toml --out {name}"
+    return Workload(inputs, command, partial(plan_study, name), partial(share_of_gain, name))
 
 
 def gain_of_rule(folder="rule"):
@@ -118,6 +164,16 @@ def gain_of_rule(folder="rule"):
 
 WORKLOADS = {
     "plan": Workload(country, f"plan {DATA} --out plan", plan, lambda: share_of_gain("plan")),
+    "plan-with-fit": Workload(
+        country,
+        f"plan {DATA} --fit plan/fit.nc --out again",
+        plan_with_fit,
+        lambda: share_of_gain("again"),
+    ),
+    "mix": study_workload(country, "mix"),
+    "serve": Workload(country, "serve mix.toml", plan_again),
+    "surveys": study_workload(programme, "surveys"),
+    "cases": study_workload(programme, "cases"),
     "apply": Workload(country, "apply plan panel.csv --out next.csv", apply),
     "backtest": Workload(
         country,
