@@ -85,8 +85,9 @@ def test_a_fit_takes_one_thread_and_gives_the_others_back_even_when_it_fails(mon
     torch.set_num_threads(3)
     try:
         with threadpool_limits(2, "blas"):
+            given = threads()  # a library that was built without threads stays at 1
             with pytest.raises(RuntimeError, match=r"\(1, \{1\}\)"):
                 fitted(100)
-            assert threads() == (3, {2})
+            assert threads() == given and given[0] == 3 and 2 in given[1]
     finally:
         torch.set_num_threads(before)

@@ -38,6 +38,10 @@ class DenseRegression:
     def fit(self, y: np.ndarray, rng: np.random.Generator) -> DenseFit:
         """Regress `y` [people] on the covariates, in both ways."""
         data, (response, unit) = self.data, self._standardised(y)
+        if not len(data.z):  # among these people no covariate varies, as a rare one may not
+            flat = data.surface(np.zeros(len(data.plain)), np.empty((1, 0)), np.zeros((1, 1)))
+            level = self._rescaled(flat, y[data.rows], unit)
+            return DenseFit(level, level, level.directions)
         start = fit_quadratic(data, response)
         quadratic = data.surface(start.plain.coefficients, np.eye(len(data.z)), start.curvature)
         kernel, metric = fit_kernel(data, response, start, rng)

@@ -222,7 +222,9 @@ def test_padding_is_as_dark_as_air(tmp_path, padding, tags):
 
 
 def test_a_rule_of_format_1_reads_scans_as_it_did():
-    saved = {"layout": {"scans": {"series": None, "size": 64}}, "cap": None, "arms": [0, 1]}
+    file = Path(__file__).parents[2] / "fixtures" / "format-1" / "rule-learned-mlp.json"
+    saved = json.loads(file.read_bytes())
+    saved["layout"]["scans"] = {"series": None, "size": 64}
     assert ScanOptions(**from_format_1(saved)["layout"]["scans"]).as_stored
 
 
