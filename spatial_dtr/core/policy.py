@@ -34,16 +34,16 @@ MIGRATIONS = {
 
 
 class Policy(ABC):
-    """A rule from the history so far to the next action."""
+    """A way of deciding, which takes the history so far and gives the next action."""
 
     kind: ClassVar[str]
 
     @abstractmethod
     def decide(self, table: pd.DataFrame) -> pd.Series:
-        """The next action for each unit in `table`, which has the layout that was learned from."""
+        """The next action for each zone or person, from a table like the one it learned from."""
 
     def decisions(self, table: pd.DataFrame) -> pd.DataFrame:
-        """`decide` as a table to hand out, with what names each unit beside its action."""
+        """The table that `apply` writes: each zone or person, beside the action from `decide`."""
         actions = self.decide(table)
         frame = actions.reset_index()
         frame.attrs = actions.attrs

@@ -27,7 +27,7 @@ ASK_STATUS = 'If that is so, give status="{status}". If no time is censored, giv
 class DDROWL(RuleOptions, BaseEstimator):
     """Learns which arm to give each person. Its parameters are the fields of `RuleOptions`.
 
-    docs/rules.md explains them. After `fit`, `policy_` is the rule on the shared policy interface,
+    It is a scikit-learn estimator. After `fit`, `policy_` is the rule, which can be saved,
     `classes_` holds the arms, and `notes_` says what was assumed or left out. For a censored time,
     `survival_.horizon` is the horizon.
     """

@@ -27,7 +27,11 @@ class ProgrammeData(NamedTuple):
 def programme_data(
     zones: int = 515, years: int = 9, seed: int = 0, clusters: int = 24
 ) -> ProgrammeData:
-    """Three surveys of `clusters` in each province, and each district's cases in every year."""
+    """A synthetic country as a programme would know it, from surveys and routine cases.
+
+    Each province has three surveys of `clusters` clusters, and each district has cases in every
+    year. The result holds the `zones`, the `panel`, the `surveys` and the `truth` behind them.
+    """
     country, table = demo_data(zones, years, seed)
     rng = np.random.default_rng([seed, 1])
     truth = table.pivot(index="year", columns="zone_id", values="prevalence")

@@ -14,7 +14,7 @@ MAX_INTERVALS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class RecallOptions:
-    """Times are in months.
+    """The keywords of `learn_recall`. Times are in months.
 
     Attributes:
         intervals: The intervals that may be advised.

@@ -16,7 +16,9 @@ from spatial_dtr.recall.visit_effect import VisitEffect
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recall:
-    """Times are in months, lower values are better, and intervals hold 90%.
+    """A learned risk score, with its advice and its gain over a fixed interval.
+
+    Times are in months, lower values are better, and intervals hold 90%.
 
     Only `recommendations` and `fit` hold single patients.
 

@@ -28,10 +28,19 @@ BATCH_PIXELS = 8 * 224**2
 
 @dataclass(frozen=True)
 class ScanOptions:
-    """Take every `every`th of the `middle` slices of `series`, at `size` pixels a side.
+    """How scans are turned into features. Pass it to `learn_rule` as `scans=`.
 
-    With `as_stored`, padding counts as tissue and phase images as any others. Rules that were saved
-    by release 0.3.0 have it, since they learned from such images.
+    Attributes:
+        weights: The pretrained network: a hub model's name, a .safetensors file, or a folder that
+            holds model.safetensors. Pickles are refused.
+        series: Text in the description of the series to read, or else in its protocol's name. Case
+            does not matter, and a whole description beats a part of one.
+        middle: How many middle slices to choose from. A shorter scan offers all that it has.
+        every: Take one in so many of those slices, centred, and at least one.
+        size: Pixels a side, from 32 to 1,024. By default it is the smallest of 64, 96, 128 and 160
+            that shrinks no training scan, or else 224.
+        as_stored: Count padding as tissue, and phase images as any others. Rules that were saved by
+            release 0.3.0 have this, since they learned from such images.
     """
 
     weights: str = "timm/resnet34.tv_in1k"

@@ -27,7 +27,9 @@ _CASES, _FALL = "case_", "_fall"  # mark the names of `reporting` and `other_fal
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Posterior draws for one panel. Leaves of `dynamics` and `latest` are [draws, ...].
+    """A fitted model of prevalence. Pass it as `fit=` to plan again without fitting again.
+
+    It holds posterior draws for one panel. The arrays in `dynamics` and `latest` are [draws, ...].
 
     Attributes:
         logit, logit_sd: [years, zones] the posterior mean and sd of the true logit prevalence.

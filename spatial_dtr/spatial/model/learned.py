@@ -32,10 +32,10 @@ SHIPPED = Path(__file__).with_name("learned_priors.json")
 
 @dataclass(frozen=True)
 class LearnedPriors:
-    """Normal priors, and their `source` in words.
+    """Priors on how prevalence moves, learned from other countries. `source` says from which.
 
-    Each of the `terms` in `VAGUE` has a mean at `REFERENCE` prevalence, a slope by which that
-    follows the country's `level`, and an sd.
+    Each of the `terms` has a normal prior, given by three numbers: its mean at the `REFERENCE`
+    prevalence, the slope by which that mean follows the country's `level`, and its sd.
     """
 
     source: str

@@ -1,4 +1,4 @@
-"""From prevalence to cases, severe cases, deaths and DALYs. docs/interventions.md has the sources.
+"""From prevalence to cases, severe cases, deaths and DALYs. docs/burden.md has the sources.
 
 Curves that compare places give only the baseline. Within a place, cases move as `relative_cases`
 does, and the other outcomes move with the cases of each age.

@@ -60,7 +60,7 @@ class JudgedPlan:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """From reading the data, and from the fit."""
+        """What was assumed or repaired in reading the data and in fitting the model."""
         return (*self.panel.notes, *self.fit.notes)
 
     @cached_property
@@ -133,12 +133,16 @@ class JudgedPlan:
         return {name: Estimate.of(each.outcomes) for name, each in found.items()}
 
     def averted(self, outcome: str, against: str = "none", by: str | None = None) -> Gain:
-        """How much less of an outcome there is under this plan, or `by` another policy."""
+        """How much of an `outcome`, such as "cases", this plan averts `against` another policy.
+
+        The result has a `mean`, and an interval from `low` to `high`. `by` names a policy to judge
+        in place of this plan.
+        """
         ours, theirs = (self.judgement(x).totals[outcome] for x in (by or self.published, against))
         return ours.gain_over(theirs)
 
     def judgement(self, name: str) -> Judgement:
-        """What comes of one of the `policies`. No other is searched for or simulated."""
+        """Simulate one of the `policies`, without searching for or simulating the others."""
         if name == self.published:
             return self._outcome[2]
         return self._judged.get(name, lambda: self._judgement_of(name))
@@ -168,14 +172,14 @@ class JudgedPlan:
 
     @property
     def cost(self) -> float:
-        """Money or, where nets are not counted, mean coverage."""
+        """The cost in money or, where nets are not counted, in mean coverage."""
         if self.funding.counts_nets:
             return float(self.table["cost"].sum())
         return self.judgement(self.published).evaluation.cost
 
     @property
     def costs(self) -> dict[str, float]:
-        """Of each policy that buys nets. It is empty where nets are not counted."""
+        """The cost of each policy that buys nets. It is empty where nets are not counted."""
         problem, solution = self.problem, self.solution
         orders = {name: solution.order(name) for name in solution.names if self.funding.counts_nets}
         costs = {
@@ -209,7 +213,10 @@ class JudgedPlan:
 
     @property
     def limits(self) -> CoverageLimits:
-        """Where nets are counted, its `budget` is the mean coverage that the first year reaches."""
+        """The budget, floor and cap in coverage.
+
+        Where nets are counted, its `budget` is the mean coverage that the first year reaches.
+        """
         limits, people = self.problem.limits, self.problem.program.people
         reached = float(np.average(self.funding.coverage[0], weights=people))
         return replace(limits, budget=reached) if self.funding.counts_nets else limits

@@ -24,19 +24,24 @@ from spatial_dtr.spatial.planning.summary import records, summary_of
 
 
 class Plan(JudgedPlan):
-    """Prevalence and coverage are shares from 0 to 1, and intervals hold 90%."""
+    """A finished plan, with its comparisons and its reasons.
+
+    Start with `table`, `reasons` and `averted`. Each figure is worked out when it is first read.
+    Prevalence and coverage are shares from 0 to 1, and intervals hold 90%.
+    """
 
     @cached_property
     def explanations(self) -> pd.Series:
-        """By `zone_id`, why it gets what it gets, as a phrase. It needs no repeats."""
+        """Why each zone gets what it gets, in words, by `zone_id`."""
         said = [self._explainer.of_zone(zone) for zone in range(len(self.panel.ids))]
         return pd.Series(said, self.panel.ids.rename("zone_id"), object, "reason")
 
     @cached_property
     def reasons(self) -> pd.DataFrame:
-        """The `quick_reasons`, with the chances that repeats over the posterior give.
+        """The rows of reasons.csv, by `zone_id`.
 
-        Unless `weight_draws` is 0, those are `chance_funded` and any among the `choices`.
+        This is `quick_reasons` with each zone's chance of funding and of its package, which take
+        longer. The chances are absent if `weight_draws` is 0.
         """
         table, choices = self.quick_reasons.copy(), self.choices
         if self._repeats:
@@ -93,7 +98,7 @@ class Plan(JudgedPlan):
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame | None:
-        """Which assumptions would change the best packages most, as `Decision` has it.
+        """The rows of sensitivity.csv: the assumptions that would change the packages most.
 
         None where there is no choice of packages, or `weight_draws` is 0.
         """
@@ -105,7 +110,7 @@ class Plan(JudgedPlan):
 
     @cached_property
     def next_million(self) -> dict[str, Any] | None:
-        """What it would add to the best packages, and its cost for each case and death averted."""
+        """What a further million would buy, and its cost for each case and death averted."""
         is_wanted = self.funding.counts_nets and not self.own
         return self.solution.decision.next_money() if is_wanted else None
 
@@ -126,7 +131,7 @@ class Plan(JudgedPlan):
 
     @cached_property
     def weights(self) -> pd.DataFrame:
-        """By feature: `weight`, `relative`, and that one's `low` and `high`."""
+        """The score's `weight` for each feature, and its `relative` weight from `low` to `high`."""
         return reasons.weight_table(
             self.solution.score.score, [each.weights for each in self._repeats]
         )

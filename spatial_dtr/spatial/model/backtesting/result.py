@@ -17,12 +17,14 @@ from spatial_dtr.spatial.panel.prevalence import CLIP, LEAST_PREVALENCE
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
-    """Attributes:
-    table: One row for each origin and later outcome: `zone_id`, `name`, `origin`, `year`,
-        `years_ahead`, `observed`, `no_change`, `forecast`, its 90% `low` and `high`, and the
-        `measure`: a zone's "prevalence", an area's "survey", or confirmed "cases" a person.
-    panel, fit: The history up to the last origin, and its fit, for the residual checks.
-    mixing: Of each origin's fit.
+    """Forecasts of years that are already known, beside what happened.
+
+    Attributes:
+        table: One row for each origin and later outcome: `zone_id`, `name`, `origin`, `year`,
+            `years_ahead`, `observed`, `no_change`, `forecast`, its 90% `low` and `high`, and the
+            `measure`: a zone's "prevalence", an area's "survey", or confirmed "cases" a person.
+        panel, fit: The history up to the last origin, and its fit, for the residual checks.
+        mixing: Of each origin's fit.
     """
 
     table: pd.DataFrame
@@ -43,7 +45,7 @@ class Backtest:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """From reading the data, and from the last fit."""
+        """What was assumed or repaired in reading the data and in the last fit."""
         return (*self.panel.notes, *self.fit.notes)
 
     def scores_by(self, column: str) -> pd.DataFrame:

@@ -19,11 +19,13 @@ _ENDS = {"": "mean", "_low": "low", "_high": "high"}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenarios:
-    """docs/results.md describes the columns of `table`, `zones` and `next_purchases`.
+    """A base plan and its variants, side by side.
+
+    docs/results.md describes the columns of `table`, `zones` and `next_purchases`.
 
     Attributes:
-        plans: By scenario, "base" first. A point of a sweep that is infeasible has none.
-        problems: Why not.
+        plans: Each scenario's `Plan`, with "base" first. An infeasible point of a sweep has none.
+        problems: The reason, for each scenario that has no plan.
         target: The target, the least `scale` of the budget that reaches it, and the `lowest` seen.
     """
 
