@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN = .venv/bin
 LOWEST = build/lowest
 
-.PHONY: demo lowest maps test
+.PHONY: demo docs lowest maps test
 
 demo: .venv/.installed
 	$(BIN)/spatial-dtr demo
 
-maps: demo
+docs: .venv/.installed-dev
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
+	@echo "Open build/manual/index.html"
+
+maps: .venv/.installed-dev
 	$(BIN)/python maps/redraw.py
 
 test: .venv/.installed-dev
@@ -33,5 +37,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[deep,cluster,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[deep,cluster,dev,docs]"
 	touch $@
