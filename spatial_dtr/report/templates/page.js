@@ -84,6 +84,7 @@ function fitTable(table) {
   table.parentElement.scrollTop = scrollTop;
 }
 
-// A script that adds tables to the page calls this.
-const fitTables = () => all("table").forEach(fitTable);
-for (const event of ["DOMContentLoaded", "resize", "toggle"]) addEventListener(event, fitTables, true);
+// A script that adds tables calls this on their part of the page, since a long table is slow to fit.
+const fitTables = (root = document) => all("table", root).forEach(fitTable);
+for (const event of ["DOMContentLoaded", "resize"]) addEventListener(event, () => fitTables());
+addEventListener("toggle", ({ target }) => fitTables(target), true);

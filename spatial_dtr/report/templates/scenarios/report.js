@@ -12,6 +12,6 @@ function showScenario() {
 }
 
 chooser.addEventListener("change", showScenario);
-addEventListener("change", fitTables); // after every script has shown the scenario's tables
+addEventListener("change", () => fitTables()); // after every script has shown the scenario's tables
 showScenario();
 browser.printTableIn(one("#all-zones"));

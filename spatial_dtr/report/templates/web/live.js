@@ -63,7 +63,7 @@ function fill(id, html) {
   const root = one(id);
   const [focused, scrolled] = [root.contains(document.activeElement) && document.activeElement, one(".scroll", root)?.scrollLeft];
   root.innerHTML = html;
-  fitTables();
+  fitTables(root);
   if (scrolled) one(".scroll", root)?.scrollTo(scrolled, 0);
   const same = (each) => each.ariaLabel === focused.ariaLabel && each.tagName === focused.tagName;
   if (focused) all("button, [tabindex]", root).find(same)?.focus({ preventScroll: true });
