@@ -1,4 +1,4 @@
-"""The whole command for a mix, against MINT's time just to evaluate 8 options in each zone.
+"""A mix, and a change to it, against MINT's time just to evaluate 8 options in each zone.
 
 python benchmarks/mint_speed.py STUDIES/nigeria/mix.toml MINTE/bin/python
 
@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from commands import run_command
 from mint import PEER, TYPES
+from replanning import time_changes
 
 OPTIONS = [("standard", 0.0), ("standard", 0.4), *product(TYPES, (0.6, 0.8))]
 
@@ -42,8 +43,10 @@ def main():
         started = time.perf_counter()
         subprocess.run([arguments.python, "-W", "ignore", PEER, *files], check=True)
         theirs = time.perf_counter() - started
+        again = time_changes(arguments.study, folder / "plan" / "fit.nc")
     print(f"Ours: {ours['seconds']} s and {ours['GB']} GB.")
     print(f"MINT: {theirs:.0f} s for {len(asked):,} options. Ratio: {theirs / ours['seconds']:.1f}")
+    print(f"Planning again: {again:.2f} s. Ratio: {theirs / again:.0f}")
 
 
 if __name__ == "__main__":

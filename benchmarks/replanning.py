@@ -50,21 +50,16 @@ def timed(planner, options):
     return plan.table, time.perf_counter() - started[0], time.process_time() - started[1]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study")
-    parser.add_argument("--fit", help="an earlier fit of the same data")
-    parser.add_argument("--changes", type=int, default=12, help="of each kind")
-    parser.add_argument("--checks", type=int, default=2, help="of each kind, against `plan`")
-    arguments = parser.parse_args()
-    study = spatial_dtr.read_study(arguments.study, fit=arguments.fit)
+def time_changes(file, fit=None, count=12, checked=2):
+    """Print the times, and return their median. `count` and `checked` are of each kind."""
+    study = spatial_dtr.read_study(file, fit=fit)
     planner, rng = spatial_dtr.Planner(**study), np.random.default_rng(0)
     Figures.of(first := planner.plan())
     compilations, rows, checks = [], [], []
     jax.monitoring.register_event_duration_secs_listener(
         lambda event, *_, **__: compilations.append(event == COMPILING)
     )
-    changes = budgets(first.study, arguments.changes, rng), locks(first, arguments.changes, rng)
+    changes = budgets(first.study, count, rng), locks(first, count, rng)
     for pair in zip(*changes, strict=True):
         for kind, change in zip(("budget", "lock"), pair, strict=True):
             try:
@@ -79,10 +74,16 @@ def main():
     print(f"Programs compiled after the first plan: {sum(compilations)}")
     same = [
         spatial_dtr.plan(**study | change | {"fit": planner.fit}).table.equals(table)
-        for change, table in checks[len(checks) - 2 * arguments.checks :]
+        for change, table in checks[len(checks) - 2 * checked :]
     ]
     print(f"The same as `plan` gives, to the last bit: {sum(same)} of the last {len(same)}")
+    return times["seconds"].median()
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study")
+    parser.add_argument("--fit", help="an earlier fit of the same data")
+    parser.add_argument("--changes", type=int, default=12, help="of each kind")
+    parser.add_argument("--checks", type=int, default=2, help="of each kind, against `plan`")
+    time_changes(*vars(parser.parse_args()).values())
