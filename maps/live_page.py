@@ -14,7 +14,7 @@ SETTLED = "#results[data-plan][aria-busy=false]"
 def photograph(address: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1366, "height": 1100})
+        page = browser.new_page(viewport={"width": 1366, "height": 1170})
         page.goto(address)
         page.click("#demo")
         page.locator(SETTLED).wait_for(timeout=0)
