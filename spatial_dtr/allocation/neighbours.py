@@ -1,4 +1,4 @@
-"""Sparse sums over neighbours, for batches of JAX arrays."""
+"""Sparse sums over neighbours, for batches of arrays."""
 
 from typing import NamedTuple, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from jax.experimental.sparse import BCSR
 from scipy import sparse
 
-from spatial_dtr.core.compute import Array
+from spatial_dtr.core.compute import Array, namespace
 
 
 class Neighbours(NamedTuple):
@@ -35,15 +35,17 @@ class Neighbours(NamedTuple):
         """The diagonal M of the noise precision: the degree, or 1 on an island."""
         return self.degree + (self.degree == 0)
 
-    def total(self, values: Array) -> jax.Array:
+    def total(self, values: Array) -> Array:
         """The weighted sum over each zone's neighbours, for `values` [batch, zones]."""
+        if namespace(values, self.weights) is np:
+            return (self.adjacency() @ values.T).T
         return _symmetric_product(self, values.T).T
 
-    def mean(self, values: Array) -> jax.Array:
+    def mean(self, values: Array) -> Array:
         """The mean over neighbours. An island stands in for its own neighbours."""
         return (self.total(values) + (self.degree == 0) * values) * (1 / self.diagonal)
 
-    def laplacian(self, values: Array) -> jax.Array:
+    def laplacian(self, values: Array) -> Array:
         return self.degree * values - self.total(values)
 
 

@@ -156,17 +156,24 @@ def nearest_order(program: AllocationProgram, coverage: np.ndarray) -> Order:
     return best_order(program, terms, np.asarray(terms.reward))[0]
 
 
-@double_precision
 def trial_purchase(solver: ExactSolver, terms: Terms) -> np.ndarray:
     """The best purchase in any fractions, to the precision that a search needs.
 
     Independent years go to the batched solver. Where that does not converge, CVXPY answers.
     """
     if (yearly := solver.program.yearly) is not None:
-        found = jax.device_get(_solve_years(*single_precision((yearly, terms))))
+        found = batched_allocations(yearly, terms)
         if found.converged:
             return np.asarray(found.coverage, float)[..., None]
     return solver.relaxed(terms)
+
+
+@double_precision
+def batched_allocations(program: YearlyProgram, terms: Terms) -> batched.Allocations:
+    """Every year's, as NumPy arrays. All terms take one shape, so that one program serves."""
+    reward, curvature = np.broadcast_arrays(terms.reward, terms.curvature, program.cap)[:2]
+    program, terms = jax.device_get(program), Terms(reward, curvature, float(terms.smoothing))
+    return jax.device_get(_solve_years(*single_precision((program, terms))))
 
 
 @compiled

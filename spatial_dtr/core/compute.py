@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
 from threading import Event, Lock
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 import numpy as np
@@ -33,6 +33,11 @@ compiled = partial(
     jax.jit,
     compiler_options={"xla_cpu_use_fusion_emitters": False, "xla_cpu_multi_thread_eigen": False},
 )
+
+
+def namespace(*values: object) -> Any:
+    """JAX's NumPy if any of `values` is JAX's, and else NumPy, which needs no compiling."""
+    return jax.numpy if any(isinstance(each, jax.Array) for each in values) else np
 
 
 def double_precision(function: Callable[P, R]) -> Callable[P, R]:

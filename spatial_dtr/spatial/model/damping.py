@@ -5,12 +5,11 @@ done by the same added shocks in every future, so it leaves alone the futures' o
 effects of coverage and covariates.
 """
 
-import jax
-import jax.numpy as jnp
 import numpy as np
+from scipy.special import expit
 
 from spatial_dtr.allocation.neighbours import Neighbours
-from spatial_dtr.core.compute import Array, compiled
+from spatial_dtr.core.compute import Array
 from spatial_dtr.spatial.model.dynamics import Dynamics, State, step
 from spatial_dtr.spatial.model.history import RARE
 from spatial_dtr.spatial.model.likelihood import Latest
@@ -44,14 +43,13 @@ def without_carried_trend(state: State) -> State:
     )
 
 
-@compiled
 def damping_shocks(
     dynamics: Dynamics,
     graph: Neighbours,
     state: State,
     weight: Array,
     inputs: tuple[Array, Array, Array],
-) -> Array:
+) -> np.ndarray:
     """[years, zones] to add to the shocks of every future.
 
     Args:
@@ -61,24 +59,22 @@ def damping_shocks(
             effects [years, batch, zones].
     """
     covariates, coverage, effects = inputs
-    coverage = jnp.broadcast_to(coverage, state.base.shape)
-
-    def free(state: State, effect: Array) -> tuple[State, Array]:
-        later = step(dynamics, graph, state, covariates, coverage, effect)
-        return later, (later.base - state.base).mean(axis=0)
-
-    changes = jax.lax.scan(free, state, effects)[1]
-    ahead = jnp.arange(len(changes), dtype=changes.dtype)[:, None]
-    course = jnp.cumsum(changes * weight * DAMPING**ahead, axis=0)
-    course = GREATEST_CHANGE * jnp.tanh(course / GREATEST_CHANGE)
+    coverage = np.broadcast_to(coverage, state.base.shape)
+    free, changes = state, []
+    for effect in effects:
+        later = step(dynamics, graph, free, covariates, coverage, effect)
+        changes.append((later.base - free.base).mean(axis=0))
+        free = later
+    ahead = np.arange(len(changes), dtype=np.float32)[:, None]
+    course = np.cumsum(np.array(changes) * weight * DAMPING**ahead, axis=0)
+    course = GREATEST_CHANGE * np.tanh(course / GREATEST_CHANGE)
     # Malaria that is nearly gone is not drawn back up towards the rest of the country.
-    now = jax.nn.sigmoid(state.logit.mean(axis=0))
-    course *= jnp.where(course > 0, now / (now + RARE), 1)
+    now = expit(state.logit.mean(axis=0))
+    course *= np.where(course > 0, now / (now + RARE), 1)
 
-    def held(state: State, year: tuple[Array, Array]) -> tuple[State, Array]:
-        effect, target = year
-        later = step(dynamics, graph, state, covariates, coverage, effect)
-        extra = target - later.base.mean(axis=0)
-        return later._replace(base=later.base + extra, disturbance=later.disturbance + extra), extra
-
-    return jax.lax.scan(held, state, (effects, state.base.mean(axis=0) + course))[1]
+    held, extras = state, []
+    for effect, target in zip(effects, state.base.mean(axis=0) + course, strict=True):
+        later = step(dynamics, graph, held, covariates, coverage, effect)
+        extras.append(extra := target - later.base.mean(axis=0))
+        held = later._replace(base=later.base + extra, disturbance=later.disturbance + extra)
+    return np.array(extras)

@@ -7,11 +7,10 @@ each coefficient may be [batch, 1] too. Covariates carry one more axis in front.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from spatial_dtr.allocation.neighbours import Neighbours
-from spatial_dtr.core.compute import Array
+from spatial_dtr.core.compute import Array, namespace
 
 Coefficient = Array | float
 
@@ -109,15 +108,17 @@ def expected_base(
         + dynamics.net_own * base
         + dynamics.net_neighbours * nearby
     )
-    return without_nets + coverage * jnp.minimum(net_effect, dynamics.net_ceiling)
+    bounded = namespace(net_effect).minimum(net_effect, dynamics.net_ceiling)
+    return without_nets + coverage * bounded
 
 
 def shift_target(dynamics: Dynamics, covariates: Array, coverage: Array, earlier: Array) -> Array:
     """Where the shift would settle if this year's and last year's coverage held. Never above 0."""
     full = dynamics.shift
     if dynamics.shift_covariates is not None:
-        full += weighted_sum(dynamics.shift_covariates, covariates)
-    return jnp.minimum(full, 0.0) * (coverage + dynamics.shift_delay * (earlier - coverage))
+        full = full + weighted_sum(dynamics.shift_covariates, covariates)
+    held = coverage + dynamics.shift_delay * (earlier - coverage)
+    return namespace(full).minimum(full, 0.0) * held
 
 
 def next_shift(dynamics: Dynamics, shift: Array, target: Array) -> Array:
@@ -148,7 +149,7 @@ def carried_disturbance(dynamics: Dynamics, last: Array, earlier: Array) -> Arra
 def noise_scale(dynamics: Dynamics, first_level: Array) -> Array:
     """[zones] the multiplier of the spatial noise, from each zone's centred first logit."""
     exponent = dynamics.noise_by_level * first_level.clip(-MAX_LEVEL_GAP, MAX_LEVEL_GAP)
-    return dynamics.noise * exponent.__array_namespace__().exp(exponent)
+    return dynamics.noise * namespace(exponent).exp(exponent)
 
 
 def weighted_sum(weights: Array | Sequence[Array], terms: Array | Sequence[Array]) -> Coefficient:

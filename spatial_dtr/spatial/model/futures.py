@@ -155,7 +155,8 @@ class FutureSampler:
         beyond = max((values.shape[1] for values in panel.columns.values()), default=0)
         usual = standard_covariates(panel, beyond, 1)
         inputs = single_precision((weight, (usual, panel.recent_use[None], calm.shocks)))
-        return np.asarray(damping_shocks(calm.dynamics, calm.graph, calm.state, *inputs))[:, None]
+        arguments = jax.device_get((calm.dynamics, calm.graph, calm.state, *inputs))
+        return damping_shocks(*arguments)[:, None]
 
     def _futures(self, chosen: np.ndarray, noise: np.ndarray) -> Futures:
         dynamics = jax.tree.map(lambda leaf: leaf[chosen].T[..., None], self.dynamics)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_expit, logit, softmax
 
-from spatial_dtr.core.compute import Array
+from spatial_dtr.core.compute import Array, namespace
 
 # Between places, cases a person-year are SLOPE p / (1 + SATURATION p). That follows the model of
 # Griffin et al. (2014) at equilibrium, with 40% treated, to within 5% from 1% to 60%.
@@ -26,7 +26,7 @@ def relative_cases(logits: Array) -> Array:
 
     Above `HIGHEST_SEEN`, a change in the logit moves them by as much as it does there.
     """
-    xp, top = logits.__array_namespace__(), float(logit(HIGHEST_SEEN))
+    xp, top = namespace(logits), float(logit(HIGHEST_SEEN))
     log_prevalence = -xp.log1p(xp.exp(-xp.clip(logits, -30, top)))
     return xp.exp(POWER * (log_prevalence + (1 - HIGHEST_SEEN) * xp.maximum(logits - top, 0)))
 

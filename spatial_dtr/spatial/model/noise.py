@@ -9,6 +9,7 @@ from scipy.sparse.linalg import SuperLU, splu
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.core.compute import Array, parallel_map
+from spatial_dtr.core.lazy import Kept
 from spatial_dtr.inputs.graph import Graph
 from spatial_dtr.spatial.model.dynamics import Dynamics, noise_scale
 
@@ -17,6 +18,8 @@ MAX_CORRELATION = 0.999
 # log|M - rho G| is smooth in log(1 - rho). The domain overhangs the allowed range at both ends.
 _DOMAIN = (np.log1p(-MAX_CORRELATION) - 0.01, 0.01)
 _DEGREE = 23
+# Draws round log(1 - rho) to this step, so that posterior draws share a few factorisations.
+CORRELATION_STEP, KEPT_FACTORS = 0.02, 64
 
 
 def log_determinant_series(graph: Graph) -> np.ndarray:
@@ -46,7 +49,7 @@ class Field:
     """Exact draws from N(0, (M - rho G)^-1)."""
 
     def __init__(self, graph: Graph) -> None:
-        self.degree = graph.degree
+        self.degree, self._factors = graph.degree, Kept(KEPT_FACTORS)
         self.diagonal = np.asarray(Neighbours.of(graph.adjacency).diagonal)
         # M - rho G has the same layout for every rho, so only its values are worked out anew.
         self.layout = sparse.diags_array(self.diagonal, format="csc") - graph.adjacency.tocsc()
@@ -71,7 +74,7 @@ class Field:
         by_zone = np.sqrt(self.diagonal - correlation * self.degree)[:, None]
         noise = by_zone * rng.standard_normal((zones, count))
         noise += np.sqrt(correlation) * (self.incidence @ rng.standard_normal((edges, count)))
-        return self.factorise(correlation).solve(noise)
+        return self._factors.get(correlation, lambda: self.factorise(correlation)).solve(noise)
 
 
 def draw_shocks(
@@ -85,7 +88,8 @@ def draw_shocks(
 
     With `year_noise`, a countrywide shock replaces the field's mean.
     """
-    correlation = float(dynamics.spatial_correlation)
+    steps = round(np.log1p(-float(dynamics.spatial_correlation)) / CORRELATION_STEP)
+    correlation = -float(np.expm1(steps * CORRELATION_STEP))
     shocks = field.draw(correlation, int(np.prod(shape)), rng)
     common: Array = np.zeros((*shape, 1))
     if dynamics.year_noise is not None:

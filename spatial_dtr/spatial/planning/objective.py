@@ -1,11 +1,12 @@
 """What a plan minimises: a weighted mean of prevalence, or of cases, over years and futures."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import numpy as np
 
+from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.allocation.supply import Supply
 from spatial_dtr.core.compute import Array, compiled, double_precision, single_precision
 from spatial_dtr.spatial.model.futures import Futures, follow_schedule
@@ -36,6 +37,7 @@ class ExpectedBurden:
     Attributes:
         weights, levels: As in `Yardstick`.
         spraying: [years, batch, zones] the protection from what acts on transmission beside nets.
+        spillover: Whether slopes count what one zone's coverage does for the others.
     """
 
     futures: Futures  # in mirrored pairs
@@ -43,6 +45,7 @@ class ExpectedBurden:
     weights: np.ndarray
     levels: np.ndarray | None = None
     spraying: np.ndarray | float = 0.0
+    spillover: bool = True
 
     def assess(self, purchase: np.ndarray) -> tuple[float, np.ndarray]:
         """The objective, and how far more effective coverage [years, zones] would lower it."""
@@ -51,7 +54,8 @@ class ExpectedBurden:
     @double_precision
     def assess_by_draw(self, purchase: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """As `assess`, and the first year's slope [pairs, zones] in each pair of futures."""
-        value, slope, by_draw = jax.device_get(_value_and_slopes(*self.inputs(purchase)))
+        found = _value_and_slopes(*self.inputs(purchase), np.array(self.spillover))
+        value, slope, by_draw = jax.device_get(found)
         return float(value), -self.supply.potency * slope.astype(float), by_draw
 
     def inputs(self, purchase: np.ndarray) -> tuple[Futures, np.ndarray, Yardstick]:
@@ -73,8 +77,23 @@ def scaled(values: np.ndarray) -> np.ndarray:
     return values / (np.abs(values).mean() + 1e-30)
 
 
+class _Spilling(NamedTuple):
+    """A graph through which gradients pass from one zone to another only if it `spills`."""
+
+    graph: Neighbours
+    spills: Array
+
+    def mean(self, values: Array) -> Array:
+        nearby, passes = self.graph.mean(values), self.spills | (self.graph.degree == 0)
+        return jax.numpy.where(passes, nearby, jax.lax.stop_gradient(nearby))
+
+
 @compiled
-def _value_and_slopes(futures: Futures, protection: Array, of: Yardstick) -> tuple[Array, ...]:
+def _value_and_slopes(
+    futures: Futures, protection: Array, of: Yardstick, spills: Array
+) -> tuple[Array, ...]:
+    futures = futures._replace(graph=cast(Neighbours, _Spilling(futures.graph, spills)))
+
     def value_at(in_each_future: Array) -> Array:
         return of.mean(follow_schedule(futures, in_each_future).logit)
 

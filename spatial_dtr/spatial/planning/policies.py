@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-import jax
 import numpy as np
 import pandas as pd
 
 from spatial_dtr.allocation.program import AllocationProgram, Order
-from spatial_dtr.allocation.solving import best_order, nearest_order
+from spatial_dtr.allocation.solving import batched_allocations, best_order, nearest_order
 from spatial_dtr.allocation.terms import Terms
-from spatial_dtr.core.compute import compiled, double_precision, single_precision
+from spatial_dtr.core.compute import double_precision, single_precision
 from spatial_dtr.core.errors import ConvergenceError
 from spatial_dtr.core.phrases import phrase
 from spatial_dtr.core.policy import Policy
@@ -21,11 +20,8 @@ from spatial_dtr.spatial.panel import Panel
 from spatial_dtr.spatial.panel.rows import interpolate
 from spatial_dtr.spatial.planning.context import PolicyContext
 from spatial_dtr.spatial.planning.estimates import reports_yearly
-from spatial_dtr.spatial.planning.rollouts import follow_score
+from spatial_dtr.spatial.planning.rollouts import Conditions, Course, simulate_score
 from spatial_dtr.spatial.planning.score import Score
-
-_follow_score = compiled(follow_score)
-_priority = compiled(Score.priority)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,32 +154,33 @@ class ScorePolicy(SpatialPolicy):
     def terms(self, priorities: np.ndarray) -> Terms:
         return self.score.terms(self.utility_weights, priorities)
 
-    @double_precision
     def priorities(self, panel: Panel, past: int = 0) -> np.ndarray:
         """[years, zones], all from the latest reports. Years that are `past` repeat the next."""
         years, zones = self.emphasis.shape
         seen = self.context.seen(panel, years - past).years_as_batch()
-        ahead = np.broadcast_to(np.asarray(_priority(self.score, seen)), (years - past, zones))
+        ahead = np.broadcast_to(self.score.priority(seen), (years - past, zones))
         return np.pad(ahead, ((past, 0), (0, 0)), "edge")
 
-    def rollout_inputs(self, panel: Panel, futures: Futures) -> tuple:
-        """The arguments of `follow_score`."""
+    def conditions(self, panel: Panel) -> Conditions:
+        """For a score that reacts. They do not depend on its weights."""
         seen, program = self.context.seen(panel, len(self.emphasis)), self.program.enforced
         since = np.ones(len(self.emphasis))
         since[0] = self.context.year_after(panel) - panel.years[-1]
-        fixed = program.yearly, self.utility_weights[0], program.supply.potency, seen, since
-        return (
-            single_precision(self.score),
-            futures,
-            *single_precision(fixed),
-            reports_yearly(panel),
-        )
+        assert program.yearly is not None
+        fixed = program.yearly, self.utility_weights[0], program.supply.potency
+        return single_precision(Conditions(*fixed, seen, since, reports_yearly(panel)))
+
+    def first_course(self, panel: Panel, futures: Futures, given: Conditions) -> Course:
+        planned = batched_allocations(given.program, self.terms(self.priorities(panel)))
+        return Course.first(futures, self.context.seen(panel, 1), planned)
 
     @double_precision
     def simulate(self, panel: Panel, futures: Futures) -> Rollouts:
         if self.order is not None:
             return self.as_fixed().simulate(panel, futures)
-        rollouts = jax.device_get(_follow_score(*self.rollout_inputs(panel, futures)))
+        given = self.conditions(panel)
+        first = self.first_course(panel, futures, given)
+        rollouts = simulate_score(single_precision(self.score), futures, given, first)
         if not np.all(rollouts.converged):
             raise ConvergenceError(
                 phrase("An allocation did not settle. Use a smoothing nearer to 0.")

@@ -1,19 +1,14 @@
 """Why each zone gets what it gets, and how sure that is."""
 
 from dataclasses import replace
-from typing import NamedTuple, cast
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from spatial_dtr.allocation.constraints import NETS
-from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.allocation.program import AllocationProgram
 from spatial_dtr.allocation.solving import best_order, solver_for, trial_purchase
-from spatial_dtr.core.compute import Array
 from spatial_dtr.core.evaluation import INTERVAL
 from spatial_dtr.core.formula import label
 from spatial_dtr.spatial.panel import Panel
@@ -101,25 +96,14 @@ def benefits(objective: ExpectedBurden, purchase: np.ndarray) -> tuple[np.ndarra
     Both are [zones], in infected person-years averted, with the type of net that the zone gets.
     The `objective` weighs each zone by its people.
     """
-    supply, futures = objective.supply, objective.futures
-    at_home_only = futures._replace(graph=cast(Neighbours, _WithoutSpillover(futures.graph)))
+    supply = objective.supply
     total, at_home = (
-        supply.kept @ replace(objective, futures=each).assess(purchase)[1]
-        for each in (futures, at_home_only)
+        supply.kept @ replace(objective, spillover=each).assess(purchase)[1]
+        for each in (True, False)
     )
     effect = supply.effects[np.arange(len(supply.use)), purchase[0].argmax(axis=1)]
     per_person = effect * supply.old.size / np.atleast_2d(objective.weights)[0]
     return total * per_person, at_home * per_person
-
-
-class _WithoutSpillover(NamedTuple):
-    """A graph through which no gradient passes from one zone to another."""
-
-    graph: Neighbours
-
-    def mean(self, values: Array) -> Array:
-        nearby = jax.lax.stop_gradient(self.graph.mean(values))
-        return jnp.where(self.graph.degree == 0, values, nearby)
 
 
 def by_zone(

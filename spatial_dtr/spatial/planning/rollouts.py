@@ -1,62 +1,90 @@
 """Follow a priority score through a batch of futures, deciding each year from its reports."""
 
+from typing import NamedTuple, Self
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from spatial_dtr.allocation import batched
 from spatial_dtr.allocation.program import YearlyProgram
-from spatial_dtr.core.compute import Array
-from spatial_dtr.spatial.model.dynamics import step
+from spatial_dtr.allocation.terms import Terms
+from spatial_dtr.core.compute import Array, compiled, single_precision
+from spatial_dtr.spatial.model.dynamics import State, step
 from spatial_dtr.spatial.model.futures import Futures, Rollouts
 from spatial_dtr.spatial.planning.score import Score, Seen
 
 
-def follow_score(
-    score: Score,
-    futures: Futures,
-    program: YearlyProgram,
-    weights: Array,
-    potency: Array,
-    start: Seen,
-    since: Array,
-    is_told: Array,
-) -> Rollouts:
-    """Solve each year's program in each future, with gradients.
+class Conditions(NamedTuple):
+    """What is the same in every future."""
 
-    Args:
-        weights: [zones] by which priorities are multiplied.
-        potency: The effect of the nets, against those of the past.
-        start: The latest reports [1, zones], and the columns [years, 1, zones] of the years ahead.
-        since: [years] how many years have passed since the report before each year's.
-        is_told: Whether new reports come. If not, the score goes on seeing those of `start`.
-    """
+    program: YearlyProgram
+    weights: Array  # [zones] by which priorities are multiplied
+    potency: Array | float  # the effect of the nets, against those of the past
+    start: Seen  # the latest reports [1, zones], and the columns [years, 1, zones] of those ahead
+    since: Array  # [years] how many years have passed since the report before each year's
+    is_told: Array | bool  # whether new reports come. If not, the score sees those of `start`
 
-    def allocate(
-        score: Score, seen: Seen, limits: tuple, last: batched.Allocations | None
-    ) -> batched.Allocations:
-        year = program._replace(floor=limits[0], cap=limits[1], budget=limits[2])
-        terms = score.terms(weights, score.priority(seen))
-        return batched.solve(year, terms, last or batched.cold_start(year, 1))
 
-    def year(carried: tuple, inputs: tuple) -> tuple[tuple, Rollouts]:
-        state, reported, earlier, solution = carried
-        covariates, shock, error, columns, limits, span = inputs
-        seen = start._replace(logit=reported, earlier_logit=earlier, columns=columns)
-        solution = allocate(score, seen, limits, solution)
-        protection = potency * solution.coverage
-        state = step(futures.dynamics, futures.graph, state, covariates, protection, shock)
-        outcome = Rollouts(state.logit, solution.coverage, solution.converged)
-        # A gap in the reports is interpolated, as `decide` would.
-        latest = state.logit + error
-        earlier = jnp.where(is_told, latest + (reported - latest) / span, earlier)
-        return (state, jnp.where(is_told, latest, reported), earlier, solution), outcome
+class Course(NamedTuple):
+    """What a year hands on to the next. Arrays are [batch, zones]."""
 
-    # Every future has the same first year, so one solution of it starts them all.
-    shape, limits = futures.state.base.shape, (program.floor, program.cap, program.budget)
-    coverage, price, converged = allocate(
-        jax.lax.stop_gradient(score), start.first_year(), tuple(each[0] for each in limits), None
+    state: State
+    reported: Array  # the latest logit known
+    earlier: Array  # that of a year before it
+    allocations: batched.Allocations  # from which the solver starts
+
+    @classmethod
+    def first(cls, futures: Futures, start: Seen, planned: batched.Allocations) -> Self:
+        """Every future has the same first year, so the first row of `planned` starts them all."""
+        batch = len(futures.state.base)
+        rows = start.logit, start.earlier_logit, planned.coverage, planned.price
+        reported, earlier, coverage, price = (np.repeat(each[:1], batch, axis=0) for each in rows)
+        allocations = batched.Allocations(coverage, price, np.array(True))
+        return cls(futures.state, *single_precision((reported, earlier, allocations)))
+
+
+def follow_score(score: Score, futures: Futures, given: Conditions, first: Course) -> Rollouts:
+    """Solve each year's program in each future, with gradients."""
+
+    def year(course: Course, number: Array) -> tuple[Course, Rollouts]:
+        return _advance(_terms(score, given, course, number), futures, given, course, number)
+
+    return jax.lax.scan(year, first, jnp.arange(len(given.since)))[1]
+
+
+def simulate_score(score: Score, futures: Futures, given: Conditions, first: Course) -> Rollouts:
+    """As `follow_score`, with NumPy arrays. Every score shares the solver's compiled program."""
+    course, years = first, []
+    for number in np.arange(len(given.since)):
+        terms = _compiled_terms(score, given, course, number)
+        course, outcome = _compiled_advance(terms, futures, given, course, number)
+        years.append(outcome)
+    return Rollouts(*map(np.stack, zip(*years, strict=True)))
+
+
+def _terms(score: Score, given: Conditions, course: Course, year: Array) -> Terms:
+    columns = {name: values[year] for name, values in given.start.columns.items()}
+    seen = given.start._replace(
+        logit=course.reported, earlier_logit=course.earlier, columns=columns
     )
-    shared = batched.Allocations(coverage.repeat(shape[0], 0), price.repeat(shape[0], 0), converged)
-    reports = (jnp.broadcast_to(logit, shape) for logit in (start.logit, start.earlier_logit))
-    inputs = futures.covariates, futures.shocks, futures.errors, start.columns, limits, since
-    return jax.lax.scan(year, (futures.state, *reports, shared), inputs)[1]
+    return score.terms(given.weights, score.priority(seen))
+
+
+def _advance(
+    terms: Terms, futures: Futures, given: Conditions, course: Course, year: Array
+) -> tuple[Course, Rollouts]:
+    program = given.program
+    limits = {name: getattr(program, name)[year] for name in ("floor", "cap", "budget")}
+    found = batched.solve(program._replace(**limits), terms, course.allocations)
+    inputs = futures.covariates[year], given.potency * found.coverage, futures.shocks[year]
+    state = step(futures.dynamics, futures.graph, course.state, *inputs)
+    # A gap in the reports is interpolated, as `decide` would.
+    latest = state.logit + futures.errors[year]
+    earlier = latest + (course.reported - latest) / given.since[year]
+    reported = jnp.where(given.is_told, latest, course.reported)
+    later = Course(state, reported, jnp.where(given.is_told, earlier, course.earlier), found)
+    return later, Rollouts(state.logit, found.coverage, found.converged)
+
+
+_compiled_terms, _compiled_advance = compiled(_terms), compiled(_advance)

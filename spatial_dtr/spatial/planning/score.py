@@ -6,15 +6,13 @@ from functools import reduce
 from typing import Any, Literal, NamedTuple, Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jax.scipy.special import logit
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from spatial_dtr.allocation.neighbours import Neighbours
 from spatial_dtr.allocation.terms import Terms, Utility
-from spatial_dtr.core.compute import Array, compiled, double_precision
+from spatial_dtr.core.compute import Array, namespace
 from spatial_dtr.core.errors import InputError
 from spatial_dtr.core.formula import Product, factors
 from spatial_dtr.core.phrases import phrase
@@ -126,7 +124,6 @@ class Score:
     negligible: Array | float = 0.0
 
     @classmethod
-    @double_precision
     def standardised(
         cls,
         features: tuple[Product, ...],
@@ -137,26 +134,26 @@ class Score:
         """Zero weights, with every feature at mean 0 and sd 1 over the zones in `seen`."""
         floor = float(np.clip(FLOOR_SHARE * expit(seen.logit).mean(), *FLOOR_BOUNDS))
         lows = {"floor": floor, "negligible": max(NEGLIGIBLE_SHARE * floor, ALWAYS_NEGLIGIBLE)}
-        variables = jax.device_get(_compiled_variables(seen, floor))
+        variables = _variables(seen, floor)
         scales = {name: _centre_and_sd(variables[name]) for name in _variables_of(features)}
         products = _products(features, scales, variables)
         feature_scales = np.array([_centre_and_sd(product) for product in products])
         weights = np.zeros(len(features))
         return cls(weights, 0.0, scales, feature_scales, features, link, utility, **lows)
 
-    @double_precision
     def feature_values(self, seen: Seen) -> np.ndarray:
         """[features, zones] each one standardised, for a `seen` of one year."""
-        return np.vstack(self._standardise(jax.device_get(_compiled_variables(seen, self.floor))))
+        return np.vstack(self._standardise(_variables(seen, self.floor)))
 
-    def priority(self, seen: Seen) -> jax.Array:
+    def priority(self, seen: Seen) -> Array:
         """[batch, zones], above 0 except where prevalence is negligible."""
+        xp = namespace(seen.logit, self.weights)
         values = self._standardise(_variables(seen, self.floor))
-        score = jnp.zeros_like(seen.logit) + weighted_sum(self.weights, values)
+        score = xp.zeros_like(seen.logit) + weighted_sum(self.weights, values)
         # What moves every zone alike, as a wet year does, must not push them all to the clip.
-        score = jnp.clip(score - score.mean(axis=-1, keepdims=True), -MAX_SCORE, MAX_SCORE)
-        priority = jnp.exp(score) if self.link == "exp" else jax.nn.sigmoid(score)
-        return jnp.where(seen.logit < logit(self.negligible), 0, priority)
+        score = xp.clip(score - score.mean(axis=-1, keepdims=True), -MAX_SCORE, MAX_SCORE)
+        priority = xp.exp(score) if self.link == "exp" else _sigmoid(score)
+        return xp.where(seen.logit < _logit(self.negligible), 0, priority)
 
     def terms(self, weights: Array, priority: Array) -> Terms:
         """The objective of the allocation, in which each zone's utility has those `weights`."""
@@ -192,9 +189,9 @@ class Score:
 
 
 def _variables(seen: Seen, floor: Array | float) -> dict[str, Array]:
-    graph, people = seen.graph, seen.people[None]
-    now, earlier = (jnp.maximum(each, logit(floor)) for each in (seen.logit, seen.earlier_logit))
-    prevalence, nearby = jax.nn.sigmoid(now), graph.mean(now)
+    xp, graph, people = namespace(seen.logit, floor), seen.graph, seen.people[None]
+    now, earlier = (xp.maximum(each, _logit(floor)) for each in (seen.logit, seen.earlier_logit))
+    prevalence, nearby = _sigmoid(now), graph.mean(now)
     influenced = graph.total(people / graph.diagonal) + (graph.degree == 0) * people
     return {
         **seen.columns,
@@ -204,11 +201,16 @@ def _variables(seen: Seen, floor: Array | float) -> dict[str, Array]:
         "curvature": prevalence * (1 - prevalence),
         "trend": now - earlier,
         "recent_use": seen.recent_use,
-        "reach": jnp.log1p(jnp.minimum(influenced / people, 30.0)),
+        "reach": xp.log1p(xp.minimum(influenced / people, 30.0)),
     }
 
 
-_compiled_variables = compiled(_variables)
+def _logit(share: Array | float) -> Array:
+    return (logit if namespace(share) is np else jax.scipy.special.logit)(share)
+
+
+def _sigmoid(values: Array) -> Array:
+    return expit(values) if namespace(values) is np else jax.nn.sigmoid(values)
 
 
 def _products(

@@ -1,7 +1,7 @@
 """The outer search, for the weights and the smoothing of a priority score."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +15,14 @@ from spatial_dtr.core.compute import Array, compiled, double_precision, single_p
 from spatial_dtr.core.lazy import cached_property
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.core.search import Effort
+from spatial_dtr.core.traces import compiled_and_kept
 from spatial_dtr.spatial.model.futures import Futures
 from spatial_dtr.spatial.planning.benefit_regression import Regression, regress_score_on_benefit
 from spatial_dtr.spatial.planning.effect_draws import EffectDraws
 from spatial_dtr.spatial.planning.objective import Yardstick, scaled
 from spatial_dtr.spatial.planning.policies import ScorePolicy
 from spatial_dtr.spatial.planning.problem import Problem
-from spatial_dtr.spatial.planning.rollouts import follow_score
+from spatial_dtr.spatial.planning.rollouts import Conditions, follow_score
 from spatial_dtr.spatial.planning.score import Score, Seen
 
 # Smoothing is searched as asinh(s / SMOOTHING_UNIT): like a logarithm, but through 0.
@@ -36,8 +37,7 @@ TIE_ERRORS, WIDEST_TIE_MARGIN = 5.0, 0.3  # zones within so many Monte Carlo err
 WORST = 100.0  # above any prevalence, and any cases a person
 NUDGE = 0.2  # of the rewards, for the gradient through CVXPY
 # How many values the gradient search may take. Each one from CVXPY costs far more.
-BATCHED_EVALUATIONS = {"gradient": 30, "repeat": 8}
-EXACT_EVALUATIONS = {"gradient": 2, "repeat": 0}
+BATCHED_EVALUATIONS, EXACT_EVALUATIONS = 30, 2
 
 
 class ScoreSearch:
@@ -68,7 +68,7 @@ class ScoreSearch:
 
     def best(
         self,
-        effort: Literal["gradient", "published", "repeat"] | Effort,
+        effort: Literal["gradient", "published"] | Effort,
         rng: np.random.Generator,
         progress: Progress = silent,
     ) -> ScorePolicy:
@@ -83,9 +83,8 @@ class ScoreSearch:
         if isinstance(effort, Effort) or effort == "published":
             whole = effort if isinstance(effort, Effort) else search.EFFORTS[effort]
             found = search.minimise(objective, whole, rng, [self.start], progress).parameters
-        elif not self._counts_nets and (
-            evaluations := (BATCHED_EVALUATIONS if reacts else EXACT_EVALUATIONS)[effort]
-        ):
+        elif not self._counts_nets:
+            evaluations = BATCHED_EVALUATIONS if reacts else EXACT_EVALUATIONS
             steady = objective._replace(value_and_gradient=self._steadied)
             found = search.refine(steady, self.start, evaluations).parameters
         policy = self.policy(found)
@@ -95,6 +94,17 @@ class ScoreSearch:
             if self._counts_nets:  # ties lean to the higher prevalence, so fewer are split
                 lean = margin * np.array([x == ("prevalence",) for x in policy.score.features])
                 policy = self.policy(found + np.append(lean, 0))
+        return replace(policy, score=replace(policy.score, tie_margin=margin or 0.0))
+
+    def correction(self, found: Score) -> np.ndarray:
+        """How far following the gradient moved the parameters from `start`, if it `found` that."""
+        if self._counts_nets:
+            return 0 * self.start
+        return self.parameters(np.asarray(found.weights), float(found.smoothing)) - self.start
+
+    def corrected(self, correction: np.ndarray) -> ScorePolicy:
+        """The start, moved as another search's was. Searches on other draws move much alike."""
+        policy, margin = self.policy(self.start + correction), self.problem.study.tie_margin
         return replace(policy, score=replace(policy.score, tie_margin=margin or 0.0))
 
     @cached_property
@@ -150,13 +160,12 @@ class ScoreSearch:
     def value(self, parameters: np.ndarray) -> float:
         if not self.template.reacts:
             return self._expected.value(self.purchase(self.policy(parameters)))
-        return float(_value(parameters.astype(np.float32), *self._rollout_inputs))
+        return float(_value(*self._rollout_inputs(parameters)))
 
     @double_precision
     def value_and_gradient(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         if self.template.reacts:
-            inputs = parameters.astype(np.float32), *self._rollout_inputs
-            value, gradient = _value_and_gradient(*inputs)
+            value, gradient = _value_and_gradient(*self._rollout_inputs(parameters))
         else:
             value, gradient = self._through_exact_solver(parameters)
         return float(value), np.nan_to_num(np.asarray(gradient, float), posinf=0, neginf=0)
@@ -210,11 +219,18 @@ class ScoreSearch:
         inputs = policy.score, policy.utility_weights, self._seen.years_as_batch(), before, after
         return value, np.asarray(_gradient_of_preference(parameters, *inputs)) / step
 
+    def _rollout_inputs(self, parameters: np.ndarray) -> tuple:
+        yardstick, score, futures, given = self._fixed_inputs
+        first = self.policy(parameters).first_course(self.problem.panel, futures, given)
+        return parameters.astype(np.float32), yardstick, score, futures, given, first
+
     @cached_property
-    def _rollout_inputs(self) -> tuple:
+    def _fixed_inputs(self) -> tuple[Yardstick, Score, Futures, Conditions]:
         expected = self.problem.valuation(self._fewer).given(None)
-        yardstick = single_precision(Yardstick(expected.weights, expected.levels))
-        return yardstick, *self.template.rollout_inputs(self.problem.panel, expected.futures)
+        narrow = single_precision(
+            (Yardstick(expected.weights, expected.levels), self.template.score)
+        )
+        return *narrow, expected.futures, self.template.conditions(self.problem.panel)
 
 
 def _at(parameters: Array, score: Score) -> Score:
@@ -222,17 +238,19 @@ def _at(parameters: Array, score: Score) -> Score:
     return replace(score, weights=parameters[:-1], smoothing=smoothing)
 
 
-def _simulated(
-    parameters: Array, yardstick: Yardstick, score: Score, futures: Futures, *inputs: Array
-) -> Array:
+def _simulated(parameters: Array, yardstick: Yardstick, score: Score, *inputs: Any) -> Array:
     """A value for which the solver did not converge counts as the worst."""
-    rollouts = follow_score(_at(parameters, score), futures, *inputs)  # type: ignore[arg-type]
+    rollouts = follow_score(_at(parameters, score), *inputs)
     converged = jnp.all(jax.lax.stop_gradient(rollouts.converged))
     return jnp.where(converged, yardstick.mean(rollouts.logit), WORST)
 
 
 _value = compiled(_simulated)
-_value_and_gradient = compiled(jax.value_and_grad(_simulated))
+
+
+@compiled_and_kept
+def _value_and_gradient(*inputs: Any) -> tuple[Array, Array]:
+    return jax.value_and_grad(_simulated)(*inputs)
 
 
 @compiled

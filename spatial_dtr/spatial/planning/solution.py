@@ -80,10 +80,8 @@ class Solution:
     def score(self) -> ScorePolicy:
         def find(program: AllocationProgram) -> ScorePolicy:
             self.progress(search.STAGE, 0, 1)
-            sets, problem = self.futures, self.problem
-            fewer = None if program.enforced.yearly is None else sets.search_futures
-            searcher = ScoreSearch(problem, program, sets.training_futures, fewer)
-            policy = searcher.best(problem.study.search, sets.rng("weights"), self.progress)
+            effort, rng = self.problem.study.search, self.futures.rng("weights")
+            policy = self._search(program).best(effort, rng, self.progress)
             self.progress(search.STAGE, 1, 1)
             return policy
 
@@ -91,6 +89,10 @@ class Solution:
             return self._within_limits(self.problem.program, find)
         policy = MixScores(self.problem, self.packages, self.direct, self.decision.central).policy()
         return replace(policy, order=policy.order_among(self.packages, self.problem.panel))
+
+    def _search(self, program: AllocationProgram) -> ScoreSearch:
+        fewer = None if program.enforced.yearly is None else self.futures.search_futures
+        return ScoreSearch(self.problem, program, self.futures.training_futures, fewer)
 
     @cached_property
     def packages(self) -> Packages:
@@ -204,8 +206,16 @@ class Solution:
         if self.has_choice and count:
             decision, drawn = self.decision, problem.effect_draws(EFFECT_DRAWS, self.futures)
             effects = [drawn.one(number) for number in range(count)]
-        repeat = partial(_repeat, problem, self.score.program, self.futures, decision)
+        correction = self._correction() if count and not problem.program.others else np.zeros(1)
+        repeat = partial(_repeat, problem, self.score.program, self.futures, decision, correction)
         return run_jobs(repeat, list(enumerate(effects)), REPEAT_STAGE, self.progress, scheduler)
+
+    def _correction(self) -> np.ndarray:
+        """What the gradient search adds to the regression that it starts from."""
+        searcher, found = self._search(self.score.program), self.score
+        if self.problem.study.search != "gradient":
+            found = searcher.best("gradient", self.futures.rng("weights"))
+        return searcher.correction(found.score)
 
     def _within_limits(
         self, program: AllocationProgram, find: Callable[[AllocationProgram], ScorePolicy]
@@ -249,8 +259,10 @@ def _repeat(
     program: AllocationProgram,
     sets: FutureSets,
     decision: Decision | None,
+    correction: np.ndarray,
     job: tuple[int, EffectDraws | None],
 ) -> Repeat:
+    """Refit the weights on one draw. Return them and the funded zones."""
     futures, draws, given = sets.of_one_draw(job[0]), job[1], None
     if decision is not None:
         values = decision.values(problem.valuation(futures, draws))
@@ -258,7 +270,7 @@ def _repeat(
         if program.others:
             score = MixScores(problem, decision.packages, decision.direct, values).policy().score
             return Repeat(np.asarray(score.weights), purchase[0].sum(axis=1), given)
-    policy = ScoreSearch(problem, program, futures, draws=draws).best("repeat", sets.rng("weights"))
+    policy = ScoreSearch(problem, program, futures, draws=draws).corrected(correction)
     terms = policy.terms(policy.priorities(problem.panel))
     purchase = trial_purchase(solver_for(program.strict), terms)
     return Repeat(np.asarray(policy.score.weights), purchase[0].sum(axis=1), given)

@@ -14,6 +14,7 @@ import numpy as np
 from blackjax.mcmc.integrators import IntegratorState, generate_euclidean_integrator
 
 from spatial_dtr.core.compute import Array, compiled, single_precision
+from spatial_dtr.core.traces import compiled_and_kept
 from spatial_dtr.spatial.model.priors import Prior
 from spatial_dtr.spatial.model.sampling.posterior import (
     Deterministics,
@@ -95,7 +96,7 @@ def _integrate_in_float32(kernel: Kernel, inputs: tuple) -> tuple[HMCState, Posi
 _logdensity = compiled(logdensity, static_argnums=0)
 
 
-@partial(compiled, static_argnums=0)
+@partial(compiled_and_kept, static_argnums=0)
 def _integrate(
     prior: Prior, args: ModelArgs, scale: Array, start: IntegratorState, length: Array
 ) -> tuple[HMCState, Position]:
