@@ -1,8 +1,9 @@
 """Time every command and its Python function, then run the comparisons with baselines and peers.
 
-A command is cold with an empty cache of compiled programs, and warm when run again. A function is
-cold on its first call in a new process, imports included, and warm on its second. `serve` is timed
-to its first plan on the page, and its function is a `Planner` that is given a second budget.
+A command is cold with an empty cache. It is warm with its programs kept, but not the model's draws,
+as for new data of the same size. Run again, it has the draws too. A function is cold on its first
+call in a new process, imports included, and warm on its second. `serve` is timed to its first plan
+on the page, and its function is a `Planner` that is given a second budget.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from commands import THIS_CHECKOUT, run_command
 from live_page import time_live_page
 from workloads import SIZES, WORKLOADS
 
-MODES = "cold", "warm", "python"
+MODES = "cold", "warm", "again", "python"
 RELEASED = set(WORKLOADS) - {"mix", "serve", "surveys", "cases", "survival"}
 # Each of these prints its ratios, with the accuracy beside them.
 COMPARISONS = [
@@ -60,7 +61,9 @@ def measure(name, modes, checkout=THIS_CHECKOUT):
         words = workload.command.replace("--covariates all", "").split()
     with TemporaryDirectory() as cache:
         os.environ["SPATIAL_DTR_CACHE"] = cache
-        for mode in (mode for mode in MODES[:2] if mode in modes):
+        for mode in (mode for mode in MODES[:3] if mode in modes):
+            for draws in Path(cache).rglob("draws-*") if mode == "warm" else ():
+                draws.unlink()
             results.insert(-1, result := time_command(words, checkout))
             cells.append(f"{mode} " + ", ".join(f"{x} {unit}" for unit, x in result.items()))
         if "python" in modes:
@@ -93,7 +96,7 @@ def time_everything(arguments):
                     child.start()
                     child.join()
                 if arguments.other and name in RELEASED:
-                    modes = set(arguments.modes) - {"python"}
+                    modes = set(arguments.modes) & {"cold", "warm"}
                     with chdir(copy_of_inputs()):
                         line = measure(name, modes, arguments.other)[0]
                     print(f"{name}, {size}, in the other checkout: {line}", flush=True)

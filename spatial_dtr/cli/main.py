@@ -85,7 +85,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit a console's encoding
     keep_compiled_programs()
-    gc.set_threshold(200_000)  # imports and tracing make many objects, and little garbage
+    gc.set_threshold(1_000_000)  # imports and tracing make many objects, and little garbage
     atexit.register(gc.freeze)  # nor need they be collected on the way out
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C

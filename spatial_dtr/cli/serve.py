@@ -1,5 +1,6 @@
 """The command that opens the live page."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -19,4 +20,5 @@ def serve(
     ] = None,
 ) -> None:
     """Plan on a live page in the web browser, on this computer and with no network."""
+    gc.set_threshold(20_000)  # unlike other commands, it runs for hours and replaces its plans
     spatial_dtr.serve(study, port=port, browser=browser, work=work)

@@ -4,7 +4,7 @@ import os
 import warnings
 from pathlib import Path
 
-MAX_COMPILED_BYTES = 500_000_000
+MAX_CACHE_BYTES = 500_000_000
 
 
 def cache_folder(name: str) -> Path:
@@ -36,12 +36,12 @@ def keep_compiled_programs() -> None:
 
 
 def _trim(folder: Path) -> None:
-    """Delete the oldest programs beyond the limit.
+    """Delete the oldest files beyond the limit.
 
     JAX has a limit of its own, but that stops all writing after one interrupted write.
     """
     total = 0
     for file in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime):
         total += file.stat().st_size
-        if total > MAX_COMPILED_BYTES:
+        if total > MAX_CACHE_BYTES:
             file.unlink()

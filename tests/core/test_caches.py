@@ -26,7 +26,7 @@ def test_programs_are_kept_and_a_damaged_one_is_compiled_again_without_a_word(tm
 
 def test_the_oldest_programs_go_first_and_the_folder_is_private(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {"SPATIAL_DTR_CACHE": str(tmp_path)})
-    monkeypatch.setattr(caches, "MAX_COMPILED_BYTES", 25)
+    monkeypatch.setattr(caches, "MAX_CACHE_BYTES", 25)
     folder = tmp_path / "compiled"
     folder.mkdir()
     folder.chmod(0o777)

@@ -10,6 +10,7 @@ import numpy as np
 
 from spatial_dtr.core.compute import with_serial_blas
 from spatial_dtr.core.errors import ConvergenceError, InputError
+from spatial_dtr.core.kept import kept
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.spatial.model import net_terms, own_share
 from spatial_dtr.spatial.model.damping import damped
@@ -43,12 +44,21 @@ class _Run:
     progress: Progress
 
     def sample(self, panel: Panel, prior: Prior) -> tuple[History, Samples]:
-        from spatial_dtr.spatial.model.sampling import (
-            sampler,
-        )  # BlackJAX is not needed to reuse a fit
-
         history = history_of(panel, self.evidence, self.priors, prior is extended_for_sparse_data)
-        return history, sampler.sample(prior, history, self.seed, self.max_draws, self.progress)
+        inputs = prior, history, self.seed, self.max_draws
+
+        def attempt() -> Samples | ConvergenceError:
+            from spatial_dtr.spatial.model.sampling.sampler import sample  # loads BlackJAX
+
+            try:
+                return sample(*inputs, self.progress)
+            except ConvergenceError as error:
+                return error
+
+        found = kept("draws", inputs, attempt)
+        if isinstance(found, ConvergenceError):
+            raise found
+        return history, found
 
     def sample_extended(self, panel: Panel) -> tuple[History, Samples, LearnedPriors]:
         """Also the priors used. If vague ones leave the dynamics unsettled, learned ones follow."""

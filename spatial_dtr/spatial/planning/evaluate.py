@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -90,7 +91,7 @@ class Judge:
 
     @cached_property
     def _levels(self) -> np.ndarray:
-        baseline, state = self.problem.baseline, self.sets.fresh_futures.state
+        baseline, state = self.problem.baseline, jax.device_get(self.sets.fresh_futures.state)
         assert baseline is not None
         return self._kept("levels", lambda: baseline.levels(state.logit, self._draws.zones))
 

@@ -5,6 +5,7 @@ from datetime import date
 from functools import partial
 from typing import Self
 
+import jax
 import numpy as np
 
 from spatial_dtr.allocation.constraints import cap_under
@@ -206,7 +207,7 @@ class Problem:
         is_central, draws, levels = draws is None, draws or self.central_effects, None
         supply = with_advantages(self.program.supply, self.edges, draws.advantages[0])
         if self.baseline and of_cases:
-            latest = np.asarray(futures.state.logit)
+            latest = jax.device_get(futures.state).logit
             find = partial(self.baseline.levels, latest, draws.zones)
             levels = self.setting.kept.get(latest.tobytes(), find) if is_central else find()
         futures = self.at_start(futures, len(supply.kept))

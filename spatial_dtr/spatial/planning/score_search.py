@@ -164,6 +164,7 @@ class ScoreSearch:
 
     @double_precision
     def value_and_gradient(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        value: Array | float
         if self.template.reacts:
             value, gradient = _value_and_gradient(*self._rollout_inputs(parameters))
         else:

@@ -87,7 +87,7 @@ def recentre(prior: Prior, args: ModelArgs, parameters: np.ndarray) -> ModelArgs
         return using(new)
     reference = reference_in(args)
     assert isinstance(reference, Precisions)
-    modes = modes_for(reference, args.history)
+    modes = modes_for(reference, jax.device_get(args.history))
     uncentred = using(ZoneCoordinates(modes, Centring(zero, zero, zero)))
     centring = centring_for(reference, modes, _latent_mode(prior, uncentred, parameters))
     return using(ZoneCoordinates(modes, centring))
