@@ -16,9 +16,10 @@ def cache_folder(name: str) -> Path:
 
 
 def keep_compiled_programs() -> None:
-    """Let JAX keep what it compiles, for later runs. Call this before JAX is imported.
+    """Keep compiled programs and the malaria model's draws for later runs.
 
-    The command line does. A cache that the environment already names is left alone.
+    Call this before JAX is imported. The command line does. If the environment already names a
+    cache for JAX, that is left alone, and keeps only compiled programs.
     """
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return

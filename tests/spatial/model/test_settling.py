@@ -10,16 +10,18 @@ from scipy.special import expit
 import spatial_dtr
 from spatial_dtr.spatial.model import damping
 from spatial_dtr.spatial.model.endemic import endemic_zones
-from spatial_dtr.spatial.model.futures import FutureSampler, simulate_schedule
+from spatial_dtr.spatial.model.futures import DAMPING_DRAWS, FutureSampler, simulate_schedule
 from spatial_dtr.spatial.panel import build_panel
 
 YEARS = 12
 
 
-def calm_course(plan, latest, coverage):
+def calm_course(plan, latest, coverage, count=500):
     """[years, draws, zones] the change in the logit without its shift."""
-    futures = FutureSampler(plan.panel, plan.fit.dynamics, latest, YEARS).calm(np.arange(500))
-    return simulate_schedule(futures, np.tile(coverage, (YEARS, 1))).logit - latest.state.logit
+    sampler = FutureSampler(plan.panel, plan.fit.dynamics, latest, YEARS)
+    draws = np.linspace(0, len(sampler) - 1, count).astype(int)
+    course = simulate_schedule(sampler.calm(draws), np.tile(coverage, (YEARS, 1)))
+    return course.logit - latest.state.logit[draws]
 
 
 def test_damping_bounds_the_course_and_keeps_the_effect_of_nets(small_plan):
@@ -31,7 +33,11 @@ def test_damping_bounds_the_course_and_keeps_the_effect_of_nets(small_plan):
         for each in (rising._replace(trend_weight=None), rising)
     )
     assert free[-1].mean() > 1.5 * damping.GREATEST_CHANGE > 1.5 * damped[-1].mean()
-    assert np.abs(np.diff(damped.mean(axis=(1, 2))))[-1] < 0.02
+    # The damping is worked out on some of the draws. The rest agree within its standard error.
+    own = calm_course(small_plan, rising, recent, DAMPING_DRAWS)
+    settled, last_change = (own[-1] - own[-2]).mean(), (damped[-1] - damped[-2]).mean(axis=1)
+    assert abs(settled) < 0.02
+    assert abs(last_change.mean() - settled) < 3 * last_change.std() / DAMPING_DRAWS**0.5
     assert (damped_bare - damped).mean() == pytest.approx((free_bare - free).mean(), rel=0.15)
 
 

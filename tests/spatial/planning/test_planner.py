@@ -163,7 +163,7 @@ def test_a_table_that_is_edited_later_does_not_reach_the_planner(country):
 
 @pytest.mark.parametrize("is_tied", [False, True])
 def test_the_search_improves_on_a_poor_start_with_either_solver(is_tied, planner, monkeypatch):
-    monkeypatch.setitem(score_search.EXACT_EVALUATIONS, "gradient", 30)
+    monkeypatch.setattr(score_search, "EXACT_EVALUATIONS", 30)
     keys = {"max_change": 1} if is_tied else {}
     problem = planner.problem(Study(**keys, horizon=5))
     futures = planner.futures_for(problem.study)

@@ -143,7 +143,10 @@ def test_an_interrupted_sweep_resumes_and_uses_nothing_stale(
     assert len(solved) == 9 - 4 + 1
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(small_study, local_sweep, tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(
+    small_study, mix_study, local_sweep, tmp_path
+):
+    mixes = mix_study | {"sweeps": {"budget_scale": [0.6]}, "weight_draws": 2}
     with ExitStack() as stack:
         options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
         address = stack.enter_context(LocalCluster(n_workers=0, **options)).scheduler_address
@@ -165,6 +168,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(small_study, loca
             **small_study, **SWEEP, scheduler=address, progress=kill_one
         )
         assert len(busy) == 2 and all(busy) and workers[0].poll() and workers[1].poll() is None
+        remote = spatial_dtr.compare_scenarios(**mixes, scheduler=address)
+        chances = remote.base.reasons
+    local = spatial_dtr.compare_scenarios(**mixes)
+    pd.testing.assert_frame_equal(remote.table, local.table, check_exact=True)
+    pd.testing.assert_frame_equal(chances, local.base.reasons, check_exact=True)
     pd.testing.assert_frame_equal(result.table, local_sweep.table, check_exact=True)
     pd.testing.assert_frame_equal(result.base.reasons, local_sweep.base.reasons, check_exact=True)
 
