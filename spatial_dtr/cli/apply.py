@@ -27,7 +27,9 @@ def apply(
     control: Annotated[
         str | None, flag(CAP, "The arm that is no treatment. Default: as learned.", metavar="LABEL")
     ] = None,
-    seed: Annotated[int | None, flag(CAP, "Of the lot between equal people. Default: 0.")] = None,
+    seed: Annotated[
+        int | None, flag(CAP, "Fixes the lot that decides between equal people. Default: 0.")
+    ] = None,
 ) -> None:
     """Use a saved policy on new data."""
     from spatial_dtr.core.policy import policy_file

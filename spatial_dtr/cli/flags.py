@@ -18,25 +18,28 @@ def flag(panel: str, description: str, *names: str, metavar: str | None = None) 
     )
 
 
+def renaming(example: str) -> Any:
+    description = f"Your name for a column, as in {example}. Repeatable."
+    return flag(DATA, description, "--column", metavar="OURS=YOURS")
+
+
+def switch(panel: str, description: str, name: str) -> Any:
+    """A flag that takes no value."""
+    return flag(panel, description, name, metavar="")
+
+
 Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR")]
 Seed = Annotated[int, Option(help="Fixes every random number.")]
 ReportLanguage = Annotated[
-    Language | None, Option(help="Of the reports and workbooks. Default: en.", show_default=False)
+    Language | None,
+    Option(help="The language of the reports and workbooks. Default: en.", show_default=False),
 ]
 Layer = Annotated[str | None, flag(DATA, "The layer of the zones file.", metavar="NAME")]
 IdColumn = Annotated[
-    str | None, flag(DATA, "The zones' column of ids. Default: found.", "--id", metavar="COLUMN")
+    str | None,
+    flag(DATA, "The zones' column of ids. By default it is found.", "--id", metavar="COLUMN"),
 ]
-Columns = Annotated[
-    list[str] | None,
-    flag(
-        DATA,
-        "Your name for a column, as in prevalence=pfpr. Repeatable.",
-        "--column",
-        metavar="OURS=YOURS",
-    ),
-]
-Synthetic = Annotated[bool, flag(DATA, "Label the results as synthetic.", "--synthetic")]
+Synthetic = Annotated[bool, switch(DATA, "Label the results as synthetic.", "--synthetic")]
 
 
 def names(text: str | None) -> list[str] | None:
@@ -70,7 +73,7 @@ def pair(text: str, option: str, example: str) -> tuple[str, str]:
 
 
 def mapping(pairs: list[str] | None) -> dict[str, str]:
-    return dict(pair(text, "--column", "prevalence=pfpr") for text in pairs or ())
+    return dict(pair(text, "--column", "OURS=YOURS") for text in pairs or ())
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -50,7 +50,10 @@ def demo(
     job: Annotated[
         Literal["malaria", "recall", "rule"], typer.Argument(help="Which job to show.")
     ] = "malaria",
-    out: Annotated[Path | None, typer.Option(help="Default: out/<job>.", metavar="DIR")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the results. Default: out/<job>.", metavar="DIR"),
+    ] = None,
     seed: flags.Seed = 0,
     language: flags.ReportLanguage = None,
 ) -> None:

@@ -30,7 +30,7 @@ def draw(
     layer: flags.Layer = None,
     sheet: Annotated[str | None, flag(DATA, "The sheet of a workbook.", metavar="NAME")] = None,
     synthetic: flags.Synthetic = False,
-    title: Annotated[str | None, flag(LOOK, "Default: the column's name.")] = None,
+    title: Annotated[str | None, flag(LOOK, "The map's title. Default: the column's name.")] = None,
     unit: Annotated[
         str | None,
         flag(
@@ -40,7 +40,10 @@ def draw(
         ),
     ] = None,
     basemap: Annotated[
-        bool, flag(LOOK, "Draw a page over a web map, with the key in CARTO_API_KEY.", "--basemap")
+        bool,
+        flags.switch(
+            LOOK, "Draw a page over a web map, with the key in CARTO_API_KEY.", "--basemap"
+        ),
     ] = False,
 ) -> None:
     """Map a column of any table of zones, as a page or a picture."""

@@ -54,7 +54,12 @@ def prepare(
         Path | None, flag(DATA, "Confirmed spellings, in columns from and to.", metavar="FILE")
     ] = None,
     layer: Annotated[
-        str | None, flag(ZONES, "Default: the one that the tables name.", metavar="NAME")
+        str | None,
+        flag(
+            ZONES,
+            "The layer of the zones file. Default: the one that the tables name.",
+            metavar="NAME",
+        ),
     ] = None,
     id_column: Annotated[str | None, _column("The zones' ids.", "--id")] = None,
     name_column: Annotated[str | None, _column("The zones' names.", "--name")] = None,
@@ -62,10 +67,15 @@ def prepare(
     parents: Annotated[
         Path | None, flag(ZONES, "The provinces' boundaries, in place of --parent.", metavar="FILE")
     ] = None,
-    columns: flags.Columns = None,
+    columns: Annotated[list[str] | None, flags.renaming("prevalence=pfpr")] = None,
     units: Annotated[
         list[str] | None,
-        flag(READING, "As in prevalence=percent. Repeatable.", "--unit", metavar="MEASURE=UNIT"),
+        flag(
+            READING,
+            "A measure's unit, as in prevalence=percent. Repeatable.",
+            "--unit",
+            metavar="MEASURE=UNIT",
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None,
@@ -76,13 +86,18 @@ def prepare(
         flag(READING, "A column whose values make up a zone. Repeatable.", metavar="COLUMN"),
     ] = None,
     years: Annotated[
-        str | None, flag(READING, "Default: all with a measure of malaria.", metavar="FIRST-LAST")
+        str | None,
+        flag(
+            READING,
+            "The years to keep. Default: all with a measure of malaria.",
+            metavar="FIRST-LAST",
+        ),
     ] = None,
     weights: Annotated[
         str | None,
         flag(
             READING,
-            "Of raster means. Default: population rasters, if given.",
+            "How a raster's pixels are weighted. Default: by population rasters, if given.",
             metavar="population|area",
         ),
     ] = None,
@@ -92,14 +107,24 @@ def prepare(
             READING,
             "Whether prevalence is a model's map. Default: if it is the Malaria Atlas Project's.",
             "--modelled/--no-modelled",
+            metavar="",
         ),
     ] = None,
     ages: Annotated[
         str | None,
-        flag(READING, "Of prevalence. Default: by its label, or 2-10.", metavar="2-10|under-five"),
+        flag(
+            READING,
+            "The ages that prevalence is for. Default: by its label, or 2-10.",
+            metavar="2-10|under-five",
+        ),
     ] = None,
     outliers: Annotated[
-        str | None, flag(READING, "Among the cases. Default: flag.", metavar="flag|replace")
+        str | None,
+        flag(
+            READING,
+            "What to do with outliers among the cases. Default: flag.",
+            metavar="flag|replace",
+        ),
     ] = None,
 ) -> None:
     """Turn boundaries, exports and rasters into zones.gpkg, panel.csv and surveys.csv."""

@@ -14,7 +14,7 @@ from spatial_dtr.cli.jobs import Job
 def recall(
     visits: Annotated[Path, Argument(metavar="VISITS", help="One row for each visit.")],
     out: flags.Out,
-    columns: flags.Columns = None,
+    columns: Annotated[list[str] | None, flags.renaming("outcome=pocket_depth")] = None,
     covariates: Annotated[
         str | None,
         flag(DATA, "Columns known at the first visit, or all, or none.", metavar="A,B"),
@@ -44,7 +44,8 @@ def recall(
     ] = None,
     horizon: Annotated[float | None, flag(LIMITS, "Months to look ahead. Default: 60.")] = None,
     model: Annotated[
-        str | None, flag(MODEL, "Default: mixture.", metavar="mixture|gaussian")
+        str | None,
+        flag(MODEL, "The model of visits. Default: mixture.", metavar="mixture|gaussian"),
     ] = None,
     compliance: Annotated[
         str | None, flag(MODEL, "Terms for the actual gap, as in default,advised^2.", metavar="A,B")
@@ -53,11 +54,12 @@ def recall(
         str | None, flag(MODEL, "Terms for the outcome, as in default,gap^2.", metavar="A,B")
     ] = None,
     max_iterations: Annotated[
-        int | None, flag(MODEL, "Of each chain, before refusing a fit. Default: 60000.")
+        int | None,
+        flag(MODEL, "Iterations of each chain to try before refusing a fit. Default: 60000."),
     ] = None,
     features: Annotated[
         str | None,
-        flag(SEARCH, "Of the risk score, as in age,previous,age*previous.", metavar="A,B"),
+        flag(SEARCH, "The risk score's features, as in age,previous,age*previous.", metavar="A,B"),
     ] = None,
     weight_draws: Annotated[
         int | None, flag(SEARCH, "Posterior draws to repeat the search for. Default: 40.")

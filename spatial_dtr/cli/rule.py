@@ -26,12 +26,19 @@ def rule(
     covariates: Annotated[
         Text, flag(DATA, "Needed. The columns that were known before treatment.", metavar="A,B|all")
     ] = None,
-    exclude: Annotated[Text, flag(DATA, "Columns that are no covariates.", metavar="A,B")] = None,
-    categorical: Annotated[Text, flag(DATA, "Numbers that are codes.", metavar="A,B")] = None,
-    id_column: Annotated[
-        Text, flag(DATA, "Names each person. Default: found.", "--id", metavar="COLUMN")
+    exclude: Annotated[
+        Text, flag(DATA, "Columns to leave out of the covariates.", metavar="A,B")
     ] = None,
-    minimise: Annotated[bool, flag(DATA, "Lower outcomes are better.", "--minimise")] = False,
+    categorical: Annotated[
+        Text, flag(DATA, "Columns whose numbers are codes.", metavar="A,B")
+    ] = None,
+    id_column: Annotated[
+        Text,
+        flag(DATA, "The column of people's ids. By default it is found.", "--id", metavar="COLUMN"),
+    ] = None,
+    minimise: Annotated[
+        bool, flags.switch(DATA, "Lower outcomes are better.", "--minimise")
+    ] = False,
     event: Annotated[
         Text, flag(DATA, "The outcome that counts as 1, or the event's status.", metavar="LABEL")
     ] = None,
@@ -39,7 +46,12 @@ def rule(
         Text, flag(TIMES, "Says who had the event, and who was censored.", metavar="COLUMN|none")
     ] = None,
     horizon: Annotated[
-        float | None, flag(TIMES, "Time counts up to this. Default: found.", metavar="TIME")
+        float | None,
+        flag(
+            TIMES,
+            "Time counts up to this. By default, as far as follow-up supports.",
+            metavar="TIME",
+        ),
     ] = None,
     propensity: Annotated[
         Text, flag(DATA, "A trial's known chance of treatment.", metavar="NUMBER|COLUMN")
@@ -49,10 +61,14 @@ def rule(
         float | None, flag(LIMITS, "The most who may be treated, as in 0.3.", metavar="SHARE")
     ] = None,
     control: Annotated[Text, flag(LIMITS, "The arm that is no treatment.", metavar="LABEL")] = None,
-    network: Annotated[Text, flag(MODEL, "Default: mlp.", metavar="mlp|dkl")] = None,
-    method: Annotated[Text, flag(MODEL, "Default: ddrowl.", metavar="ddrowl|rwl|owl")] = None,
+    network: Annotated[
+        Text, flag(MODEL, "The kind of network. Default: mlp.", metavar="mlp|dkl")
+    ] = None,
+    method: Annotated[
+        Text, flag(MODEL, "The way to learn. Default: ddrowl.", metavar="ddrowl|rwl|owl")
+    ] = None,
     repeats: Annotated[
-        int | None, flag(MODEL, "Of the cross-validation of the value. Default: 1.")
+        int | None, flag(MODEL, "How often to cross-validate the value. Default: 1.")
     ] = None,
     missing_codes: Annotated[
         list[str] | None,
@@ -75,10 +91,10 @@ def rule(
     images: Annotated[
         Text, flag(SCANS, "Paths of DICOM folders or zips, from the table.", metavar="COLUMN")
     ] = None,
-    weights: Annotated[Text, flag(SCANS, "Of ResNet34.", metavar="MODEL|FILE")] = None,
+    weights: Annotated[Text, flag(SCANS, "ResNet34's weights.", metavar="MODEL|FILE")] = None,
     series: Annotated[Text, flag(SCANS, "Text in the series' description.")] = None,
     middle: Annotated[int | None, flag(SCANS, "Middle slices to use. Default: 150.")] = None,
-    every: Annotated[int | None, flag(SCANS, "Step between them. Default: 5.")] = None,
+    every: Annotated[int | None, flag(SCANS, "The step between those slices. Default: 5.")] = None,
     seed: flags.Seed = 0,
 ) -> None:
     """Learn who should get which treatment."""

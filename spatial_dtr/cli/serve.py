@@ -13,8 +13,8 @@ def serve(
     study: Annotated[
         Path | None, Argument(metavar="[STUDY.toml]", help="Without one, drop files on the page.")
     ] = None,
-    port: Annotated[int, Option(help="Default: any free one.", show_default=False)] = 0,
-    browser: Annotated[bool, Option(help="Open the page in the web browser.")] = True,
+    port: Annotated[int, Option(help="The port. Default: any free one.", show_default=False)] = 0,
+    browser: Annotated[bool, Option(help="Open the page in the web browser.", metavar="")] = True,
     work: Annotated[
         Path | None, Option(help="The folder that keeps your work.", metavar="DIR")
     ] = None,

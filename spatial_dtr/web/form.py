@@ -112,7 +112,7 @@ class _Form:
                 value = self._in_force.get(here) if value is None else value
                 field = self.fields.field(here, option, value, self._choices(here))
                 if here[::2] == ("intervention", "price"):
-                    said = phrase("Of a unit ({unit}).", unit=used.unit)
+                    said = phrase("The price of a unit ({unit}).", unit=used.unit)
                     field["help"] = self.fields.words.said(said)
                 yield field | {"is_set": is_set, "default": self._default(here, option)}
 

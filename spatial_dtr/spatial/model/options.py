@@ -62,7 +62,9 @@ class ModelOptions(Section):
         None, "The ages tested, where the surveys do not say. By default 2-10.", flag=Flag(DATA)
     )
     design_effect: Annotated[float, Field(gt=0, le=100)] | None = option(
-        None, "Of the surveys that give none. By default 2.", flag=Flag(DATA, "NUMBER")
+        None,
+        "The design effect of the surveys that give none. By default 2.",
+        flag=Flag(DATA, "NUMBER"),
     )
     covariates: list[str] | None = option(
         None,

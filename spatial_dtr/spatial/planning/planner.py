@@ -14,8 +14,9 @@ from spatial_dtr.core.jobs import require_cluster
 from spatial_dtr.core.phrases import phrase, reworded
 from spatial_dtr.core.progress import Progress, silent
 from spatial_dtr.core.schema import validated
+from spatial_dtr.core.storage import PathLike
 from spatial_dtr.inputs.neighbours import NeighboursLike
-from spatial_dtr.spatial.model.fit import Fit
+from spatial_dtr.spatial.model.fit import Fit, load_fit
 from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.panel import Panel, build_panel
 from spatial_dtr.spatial.planning.changes import overridden
@@ -45,7 +46,7 @@ class Planner:
             Replaces contiguity.
         surveys: `area`, `year`, and `tested` with `positive`, or `prevalence`.
         future: `zone_id`, `year` and covariates for the years planned.
-        fit: An earlier fit of the same data, to reuse.
+        fit: An earlier fit of the same data, to reuse, or the folder of results that holds it.
         scheduler: The address of a Dask scheduler, for the searches over the posterior.
         progress: Called with a stage, the steps done and their total.
         options: The keys of a study, such as `coverage=0.5` or `budget={"money": 9e7}`.
@@ -62,13 +63,14 @@ class Planner:
         *,
         surveys: pd.DataFrame | None = None,
         future: pd.DataFrame | None = None,
-        fit: Fit | None = None,
+        fit: Fit | PathLike | None = None,
         scheduler: str | None = None,
         progress: Progress = silent,
         **options: Any,
     ) -> None:
         self.options, self.study = deepcopy(options), validated(Study, options)
-        self.given_fit, self.scheduler, self.progress = fit, scheduler, progress
+        self.given_fit = fit if fit is None or isinstance(fit, Fit) else load_fit(fit)
+        self.scheduler, self.progress = scheduler, progress
         # Copies, so that a later edit of a table cannot reach some plans and not others.
         tables = {"table": panel, "zones": zones, "neighbours": neighbours}
         tables |= {"surveys": surveys, "future": future}

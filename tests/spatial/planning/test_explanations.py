@@ -51,3 +51,14 @@ def test_no_sentence_repeats_or_stays_in_english(small_plan, small_mix, small_sc
             sentences = said.split(". ")
             assert len(set(sentences)) == len(sentences) and said.endswith(".")
             assert not re.search(r"\b(the|it|of|and|nets)\b|_", french.said(said), re.IGNORECASE)
+
+
+def test_it_says_where_cost_and_not_the_score_leaves_a_zone_out(small_study):
+    planner = spatial_dtr.Planner(**small_study)
+    best = ranks(planner.plan()).idxmin()
+    zones = small_study["zones"]
+    zones = zones.assign(road=np.where(zones["id"] == best, 20.0, 1.5))
+    dear = spatial_dtr.Planner(**small_study | {"zones": zones}).plan(nets={"delivery": "road"})
+    said = dear.explanations[best]
+    # At about 2 dollars a net, a delivery of 20 for 1.5 leaves a sixth of the nets.
+    assert said.startswith("Left out") and int(re.search(r"(\d+)% less use", said)[1]) > 70

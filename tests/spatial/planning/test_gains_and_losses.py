@@ -2,8 +2,12 @@
 
 import pytest
 
-from spatial_dtr.report.scenarios.gains import gains_html
+from spatial_dtr.report.pages import wording
 from spatial_dtr.spatial.planning.gains_and_losses import gains_and_losses
+
+
+def gains_html(change, language="en"):
+    return wording("scenarios/gains.jinja", language).show(change)
 
 
 def by_zone(plan, column):

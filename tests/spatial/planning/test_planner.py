@@ -280,3 +280,10 @@ def test_the_help_shows_each_flag_of_the_schema_with_its_default(run, monkeypatc
         for _, field in options_of(Study):
             assert (field.description in text) or not about(field).flag
         assert "years to plan. Default: 5." in text
+
+
+def test_a_fit_may_be_given_as_the_folder_that_holds_it(small_country, small_plan, tmp_path):
+    small_plan.fit.save(tmp_path / "fit.nc")
+    zones, panel = small_country
+    again = Planner(panel, zones, fit=tmp_path, synthetic=True).plan()
+    pd.testing.assert_frame_equal(again.table, small_plan.table)

@@ -18,6 +18,7 @@ from spatial_dtr.spatial.planning.wording import called, listed, sentences
 Cell = tuple[int, int]  # the numbers of a campaign and of a zone
 OFF_CYCLE = phrase("Its cycle has no campaign in these years.")
 WHOLE = 0.99  # of a campaign: whole bales seldom serve everyone
+NOTABLE_USE = 0.15  # of the use that money adds in the average zone
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,23 @@ class Campaigns:
         return phrase("Left out in {year}: {cause}.", year=year, cause=cause)
 
     def _terms_of(self, cell: Cell, in_favour: bool) -> str | None:
-        return self.terms.sentence(cell[1], in_favour) if self.terms else None
+        """What its rank comes from: its score, and how much use of nets money adds there."""
+        if not self.terms:
+            return None
+        excess, use = self._added_use[cell] - 1, None
+        if in_favour and excess > NOTABLE_USE:
+            use = phrase(
+                "Given its costs and its older nets, money adds {percent:.0f}% more use there "
+                "than on average.",
+                percent=100 * excess,
+            )
+        elif not in_favour and excess < -NOTABLE_USE:
+            use = phrase(
+                "Given its costs and its older nets, money adds {percent:.0f}% less use there "
+                "than on average.",
+                percent=-100 * excess,
+            )
+        return sentences(self.terms.sentence(cell[1], in_favour), use) or None
 
     def _what(self, cell: Cell) -> str:
         funding, year = self.funding, self._years[cell[0]]
@@ -179,16 +196,27 @@ class Campaigns:
 
     @cached_property
     def _merits(self) -> dict[str, np.ndarray]:
-        """For the money, in the best type of net."""
-        supply, costs = self.funding.program.supply, self.funding.unit_costs
-        supply = supply.at(self.funding.program.halfway)
-        return {name: (supply.gain(each) / costs).max(axis=2) for name, each in self.worth.items()}
+        """For the money, in the best type of net. The "use" counts every person alike."""
+        program, costs = self.funding.program, self.funding.unit_costs
+        supply = program.supply.at(program.halfway)
+        worth = self.worth | {"use": np.broadcast_to(program.people, self.worth["benefit"].shape)}
+        return {name: (supply.gain(each) / costs).max(axis=2) for name, each in worth.items()}
 
     @cached_property
     def _average_benefit(self) -> np.ndarray:
+        return self._average("benefit")
+
+    @cached_property
+    def _added_use(self) -> np.ndarray:
+        """For the money, against the average zone."""
+        use, average = self._merits["use"], self._average("use")[:, None]
+        is_compared = self.funding.counts_nets & (average > 0)
+        return np.divide(use, average, np.ones_like(use), where=is_compared)
+
+    def _average(self, merit: str) -> np.ndarray:
         """[campaigns] over the zones that each is open to."""
         is_open = self._is_open
-        return (self._merits["benefit"] * is_open).sum(axis=1) / is_open.sum(axis=1).clip(1)
+        return (self._merits[merit] * is_open).sum(axis=1) / is_open.sum(axis=1).clip(1)
 
     @cached_property
     def _ranks(self) -> np.ndarray:

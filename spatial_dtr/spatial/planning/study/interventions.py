@@ -57,7 +57,7 @@ class Intervention(Section):
     )
     half_life: Annotated[float, Field(gt=0, le=100)] | None = option(
         None,
-        phrase("Of its effect, in years. By default it lasts one year."),
+        phrase("The half-life of its effect, in years. By default it lasts one year."),
         phrase("half-life, in years"),
     )
     rebound: Annotated[float, Field(ge=0, le=5)] = option(
@@ -69,7 +69,7 @@ class Intervention(Section):
     units: Annotated[float, Field(gt=0, le=1000)] = option(
         1.0, phrase("For each person reached, in a year."), phrase("units for each person")
     )
-    price: Amount | Column = option(0.0, phrase("Of a unit."), phrase("price"), "money")
+    price: Amount | Column = option(0.0, phrase("The price of a unit."), phrase("price"), "money")
     delivery: Amount | Column = option(
         0.0, phrase("For each person reached, in a year."), phrase("delivery"), "money"
     )
@@ -89,9 +89,14 @@ class Intervention(Section):
     excludes: _Excluded = option(
         [], phrase("What a zone cannot get with it."), phrase("what it excludes")
     )
-    source: str = option("", phrase("Of its figures, for the report."), phrase("source"))
+    source: str = option(
+        "", phrase("Where its figures come from, for the report."), phrase("source")
+    )
     price_year: int | None = option(
-        None, phrase("Of its costs."), phrase("year of the prices"), "year"
+        None,
+        phrase("The year whose prices its costs are in."),
+        phrase("year of the prices"),
+        "year",
     )
 
     @model_validator(mode="after")

@@ -115,7 +115,9 @@ class Funder(Place):
         None, phrase("In place of money."), phrase("promised nets")
     )
     type: str | None = option(
-        None, phrase("Of promised nets. By default, the study's first."), phrase("type of net")
+        None,
+        phrase("The type of the promised nets. By default, the study's first."),
+        phrase("type of net"),
     )
     interventions: Names | None = option(
         None, phrase("Which its money may pay for. By default, any."), phrase("interventions")
@@ -154,7 +156,9 @@ class Envelope(Place):
     at_least: Amount | None = option(
         None, phrase("For these zones and years together."), phrase("at least")
     )
-    unit: Literal["money", "nets"] = option("money", phrase("Of those amounts."), phrase("unit"))
+    unit: Literal["money", "nets"] = option(
+        "money", phrase("The unit of those amounts."), phrase("unit")
+    )
     interventions: Names | None = option(
         None, phrase("Whose cost it bounds. By default, that of all."), phrase("interventions")
     )

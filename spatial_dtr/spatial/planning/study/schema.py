@@ -204,7 +204,7 @@ class Study(ModelOptions):
     )
     features: list[str] = option(
         ["default"],
-        phrase("Of the score, as in default,poverty,poverty*prevalence."),
+        phrase("The score's features, as in default,poverty,poverty*prevalence."),
         phrase("features of the score"),
         flag=Flag(SEARCH, "A,B"),
     )
@@ -381,7 +381,9 @@ class Files(Section):
     neighbours: Path | None = option(None, "Pairs of zones, or a GAL or GWT file.", flag=_FILE)
     future: Path | None = option(None, "Covariates for the years planned.", flag=_FILE)
     fit: Path | None = option(None, "Earlier results, whose fit to reuse.", flag=Flag(MODEL, "DIR"))
-    language: Language = option("en", "Of the reports and workbooks.", flag=Flag("Options"))
+    language: Language = option(
+        "en", "The language of the reports and workbooks.", flag=Flag("Options")
+    )
 
 
 PATHS = "panel", "surveys", "zones", "neighbours", "future", "fit"

@@ -99,7 +99,7 @@ class Burden(Section):
 
 class NetType(Section):
     price: Annotated[float, Field(gt=0)] | Column | None = option(
-        None, phrase("Of a net, before delivery."), phrase("price"), "money"
+        None, phrase("The price of a net, before delivery."), phrase("price"), "money"
     )
     effect: Annotated[float, Field(gt=0, le=3)] | None = option(
         None, phrase("Against past nets. By default, it depends on resistance."), phrase("effect")
@@ -111,7 +111,10 @@ class Nets(Section):
         ["standard"], phrase("Each campaign gets one of these."), phrase("type of net")
     )
     delivery: Amount | Column = option(
-        1.50, phrase("Of a net, to the household."), phrase("delivery of each net"), "money"
+        1.50,
+        phrase("The cost of bringing a net to the household."),
+        phrase("delivery of each net"),
+        "money",
     )
     people_per_net: Annotated[float, Field(ge=0.5, le=10)] = option(
         1.8, phrase("By default, WHO's planning figure."), phrase("people for each net")
