@@ -87,7 +87,7 @@ def own_step_size():
         tried = [*tuning.earlier, tuning.log_step_size]
         return np.exp(np.mean(tried[len(tried) // 2 :]))
 
-    sampler._start_tuning = lambda step_size: StepSizes(np.log(step_size))
+    sampler._start_tuning = lambda step_size: StepSizes(np.log(10 * step_size))
     sampler._tune, sampler._tuned = update, final
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from blackjax.adaptation.step_size import dual_averaging_adaptation
+from scipy.special import logit
 
 from spatial_dtr.core.compute import compiled, double_precision, parallel_map, stop_if_abandoned
 from spatial_dtr.core.mixing import LIMIT_RHAT, Mixing, choose_draws
@@ -30,7 +31,10 @@ TRAJECTORY_LENGTH, FIRST_STRETCH, MAX_STRETCH = 2.5, 1.2, 4
 MAX_STEPS, MAX_WARM_UP_STEPS = 70, 12
 STAGE = phrase("Fitting the model")
 
-_start_tuning, _tune, _tuned = map(compiled, dual_averaging_adaptation(TARGET_ACCEPTANCE))
+# BlackJAX's own gamma suits long windows. In short ones its swings leave the step half too short.
+_TUNING = dual_averaging_adaptation(TARGET_ACCEPTANCE, gamma=0.3)
+_start_tuning, _tune, _tuned = map(compiled, _TUNING)
+ODDS_POWER = 5  # the odds of a rejection grow about as this power of the step size
 
 
 class Draw(NamedTuple):
@@ -139,7 +143,8 @@ class _Chains:
         acceptance_rate = np.mean([trace.acceptance_rate for trace in block])
         diverged = any(trace.is_divergent.any() for trace in block)
         target = CAUTIOUS_ACCEPTANCE if diverged else TARGET_ACCEPTANCE
-        self.step_size *= np.exp(acceptance_rate - target)
+        excess = logit(np.clip(acceptance_rate, 0.02, 0.98)) - logit(target)
+        self.step_size *= np.exp(excess / ODDS_POWER)
         self.scale, self.stretch = adaptation.adapted_scale(self.initial_scale, self._recent())
         return block
 
@@ -160,7 +165,7 @@ class _Chains:
         """Without `thinning` this is warm-up: it tunes the step size, and keeps no draws."""
         state, step_size = init(self.prior, self.args, position), float(self.step_size)
         kernel = build_kernel(self.prior, self.args, self.scale, state)
-        tuning = _start_tuning(step_size)
+        tuning = _start_tuning(step_size / 10)  # BlackJAX searches around ten times this
         most = MAX_WARM_UP_STEPS if thinning is None else MAX_STEPS
         length = TRAJECTORY_LENGTH * min(self.stretch, MAX_STRETCH)
         rows, draws = [], []
