@@ -122,7 +122,7 @@ def test_the_mass_matrix_stretches_halfway_to_the_draws_and_never_narrows():
     assert stretch == pytest.approx(3, rel=0.03)
 
 
-def watch(monkeypatch, history, diverges):
+def watch(monkeypatch, history, diverges, seed):
     """The mixing of 1,000 draws, and the mean acceptance rate of their later half.
 
     `diverges` labels each transition by its number, which is negative in warm-up.
@@ -135,17 +135,19 @@ def watch(monkeypatch, history, diverges):
         return state, rate, diverges(next(numbers))
 
     monkeypatch.setattr(sampler, "transition", transition)
-    mixing = sampler.sample(priors.paper, history, 0, 1000, silent).mixing
+    mixing = sampler.sample(priors.paper, history, seed, 1000, silent).mixing
     return mixing, np.mean(rates[-500:])
 
 
 def test_divergences_count_after_warm_up_and_shorten_the_step_while_they_last(history, monkeypatch):
-    once, recovered = watch(monkeypatch, history, lambda number: number <= 0)
-    always, cautious = watch(monkeypatch, history, lambda number: number % 20 == 0)
-    assert (once.divergences, once.draws) == (1, 1000)
-    assert always.divergences == 50
-    assert recovered == pytest.approx(sampler.TARGET_ACCEPTANCE, abs=0.04)
-    assert cautious == pytest.approx(sampler.CAUTIOUS_ACCEPTANCE, abs=0.04)
+    """One run's rate has a standard deviation of up to 0.03, so four are averaged."""
+    for diverges, count, target in (
+        (lambda number: number <= 0, 1, sampler.TARGET_ACCEPTANCE),
+        (lambda number: number % 20 == 0, 50, sampler.CAUTIOUS_ACCEPTANCE),
+    ):
+        runs = [watch(monkeypatch, history, diverges, seed) for seed in range(4)]
+        assert {(mixing.divergences, mixing.draws) for mixing, _ in runs} == {(count, 1000)}
+        assert np.mean([rate for _, rate in runs]) == pytest.approx(target, abs=0.04)
 
 
 @pytest.fixture

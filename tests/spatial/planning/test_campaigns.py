@@ -255,7 +255,8 @@ def test_every_zone_without_a_campaign_is_named_with_its_reason(planner):
     }
     plan = planner.plan(**keys)
     lost = plan.left_out.set_index("zone_id")
-    assert set(lost.index) == set(plan.panel.ids[by_year(plan, "nets").sum(axis=0) == 0])
+    is_served = by_year(plan, "campaign_share").max(axis=0) >= 0.005
+    assert set(lost.index) == set(plan.panel.ids[~is_served])
     for zone, cause in enumerate(
         ["exclusion 'sprayed'", "cap of 5%", "'Z003' ran out", "cycle"], 1
     ):
