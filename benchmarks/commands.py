@@ -14,6 +14,12 @@ def start_command(*arguments, checkout=THIS_CHECKOUT, **streams):
     return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(checkout)}, **streams)
 
 
+def forget_draws():
+    """Keep the compiled programs, but make the next command fit its model."""
+    for draws in Path(os.environ["SPATIAL_DTR_CACHE"]).rglob("draws-*"):
+        draws.unlink()
+
+
 def peak_gigabytes(child):
     """Wait for the command to end."""
     _, status, usage = os.wait4(child.pid, 0)

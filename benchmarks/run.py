@@ -19,7 +19,7 @@ from multiprocessing import Process
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from commands import THIS_CHECKOUT, run_command
+from commands import THIS_CHECKOUT, forget_draws, run_command
 from live_page import time_live_page
 from workloads import SIZES, WORKLOADS
 
@@ -62,8 +62,8 @@ def measure(name, modes, checkout=THIS_CHECKOUT):
     with TemporaryDirectory() as cache:
         os.environ["SPATIAL_DTR_CACHE"] = cache
         for mode in (mode for mode in MODES[:3] if mode in modes):
-            for draws in Path(cache).rglob("draws-*") if mode == "warm" else ():
-                draws.unlink()
+            if mode == "warm":
+                forget_draws()
             results.insert(-1, result := time_command(words, checkout))
             cells.append(f"{mode} " + ", ".join(f"{x} {unit}" for unit, x in result.items()))
         if "python" in modes:

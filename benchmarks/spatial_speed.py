@@ -1,4 +1,4 @@
-"""Speed of the fit, of one policy value and of the search, each beside its plain alternative.
+"""Speed of the fit, one policy value, the search and a whole plan, beside plain alternatives.
 
 python benchmarks/spatial_speed.py [value|fit]... [--seed 1]
 
@@ -7,8 +7,11 @@ Run it on an idle machine.
 """
 
 import argparse
+import os
 import time
+from contextlib import chdir
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import cvxpy as cp
 import jax
@@ -16,6 +19,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+from commands import forget_draws, run_command
 from numpyro.infer import MCMC, NUTS, init_to_value
 from scipy import sparse
 from scipy.sparse.csgraph import laplacian
@@ -41,16 +45,32 @@ SOLVERS = cp.PIQP, cp.CLARABEL, cp.OSQP
 NUTS_CHAINS, NUTS_WARM_UP, NUTS_DRAWS = 2, 300, 500
 
 
-def make_panel(seed, observation_noise=0.01):
+def make_country(seed, observation_noise=0.01):
     dynamics = PUBLISHED_DYNAMICS._replace(
         covariates=np.array([0.12, 0.05]),
         net_covariates=np.array([-0.1, 0.05]),
         observation_noise=observation_noise,
     )
     zones = synthetic_country(ZONES, seed)
-    return build_panel(
-        spatial_dtr.simulate_panel(zones, years=YEARS, seed=seed, dynamics=dynamics), zones=zones
-    )
+    return spatial_dtr.simulate_panel(zones, years=YEARS, seed=seed, dynamics=dynamics), zones
+
+
+def make_panel(seed, observation_noise=0.01):
+    table, zones = make_country(seed, observation_noise)
+    return build_panel(table, zones=zones)
+
+
+def whole_plans(seed):
+    """The seconds of the default command, cold and then warm. Both fit the model."""
+    table, zones = make_country(seed)
+    words = ["plan", "--zones", "zones.gpkg", "--panel", "panel.csv", "--out", "plan"]
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        zones.to_file("zones.gpkg")
+        table.to_csv("panel.csv", index=False)
+        os.environ["SPATIAL_DTR_CACHE"] = f"{scratch}/cache"
+        for mode in ("cold", "warm"):
+            forget_draws()
+            yield mode, run_command(*words, "--synthetic", quiet=True)["seconds"]
 
 
 def timed(call, repeats=1):
@@ -171,6 +191,8 @@ def value_and_search(seed):
         f"Search, with compilation: {search_seconds:.1f} s against {published_seconds:.0f} s for "
         f"{PUBLISHED_VALUES} looped values, {published_seconds / search_seconds:.0f} times faster"
     )
+    for mode, seconds in whole_plans(seed):
+        print(f"Whole command, {mode}: {seconds} s, {published_seconds / seconds:.0f} times faster")
     published = searcher.best("published", rng)
     fresh = future_sampler.draw(np.arange(ROLLOUTS, fit.draws), rng)
     even = searcher.template
