@@ -12,9 +12,11 @@ speed   The search beside the published procedure on a NumPy simulator. Likewise
 
 import argparse
 import json
+import os
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -172,15 +174,15 @@ def large(seeds, other=None):
     """Time this checkout and the `other`, and score both rules under the true model."""
     truth = dental.clinic()
     fresh = true_cohorts(truth, 96, np.random.default_rng(0))
-    with TemporaryDirectory() as scratch:
-        file = Path(scratch, "visits.csv")
-        truth.visits(25_000, seeds[0]).to_csv(file, index=False)
-        for number, checkout in enumerate(filter(None, [THIS_CHECKOUT, other])):
-            out = Path(scratch, f"out{number}")
+    for seed, checkout in product(seeds, filter(None, [THIS_CHECKOUT, other])):
+        with TemporaryDirectory() as scratch:
+            os.environ["SPATIAL_DTR_CACHE"] = f"{scratch}/cache"  # every run is cold
+            file, out = Path(scratch, "visits.csv"), Path(scratch, "out")
+            truth.visits(25_000, seed).to_csv(file, index=False)
             options = "--reward", "average", "--covariates", "age,diabetes", "--out", out
             usage = run_command("recall", file, *options, quiet=True, checkout=checkout)
             policies = json.loads((out / "summary.json").read_bytes())["policies"]
-            print(checkout, usage, "value", policies["score"]["value"], end="; ")
+            print(seed, checkout, usage, "value", policies["score"]["value"], end="; ")
             print("under the truth", scored(spatial_dtr.load_policy(out).rule, fresh), flush=True)
 
 

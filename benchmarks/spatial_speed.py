@@ -149,7 +149,8 @@ def value_and_search(seed):
         fit_model(panel, "paper"),
         [*panel.covariates, "prevalence", "neighbour_prevalence"],
     )
-    problem = Problem.of(panel, Study(coverage=0.5, max_coverage=0.8, features=names))
+    study = Study(coverage=0.5, max_coverage=0.8, features=names, objective="infected")
+    problem = Problem.of(panel, study)
     future_sampler = FutureSampler(panel, fit.dynamics, fit.latest, HORIZON)
 
     def default_search():
