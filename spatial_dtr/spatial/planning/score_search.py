@@ -87,13 +87,14 @@ class ScoreSearch:
             evaluations = BATCHED_EVALUATIONS if reacts else EXACT_EVALUATIONS
             steady = objective._replace(value_and_gradient=self._steadied)
             found = search.refine(steady, self.start, evaluations).parameters
+            if reacts and self._loses_to_prevalence(found):
+                found = search.refine(objective, self._prevalence_alone, evaluations).parameters
         policy = self.policy(found)
         margin = study.tie_margin
         if margin is None and effort == "gradient" and study.utility == "linear":
             margin = self._tie_margin(policy)
             if self._counts_nets:  # ties lean to the higher prevalence, so fewer are split
-                lean = margin * np.array([x == ("prevalence",) for x in policy.score.features])
-                policy = self.policy(found + np.append(lean, 0))
+                policy = self.policy(found + np.append(margin * self._is_prevalence, 0))
         return replace(policy, score=replace(policy.score, tie_margin=margin or 0.0))
 
     def correction(self, found: Score) -> np.ndarray:
@@ -120,6 +121,21 @@ class ScoreSearch:
         ):  # it grades coverage, unless scores are far apart
             weights = weights * max(1, QUADRATIC_SPREAD / (np.std(weights @ self._features) + 1e-9))
         return self.parameters(weights, FIRST_SMOOTHING * (not self._counts_nets))
+
+    @property
+    def _is_prevalence(self) -> np.ndarray:
+        return np.array([each == ("prevalence",) for each in self.template.score.features])
+
+    @property
+    def _prevalence_alone(self) -> np.ndarray:
+        spread = np.std(self.start[:-1] @ self._features)
+        return self.parameters(spread * self._is_prevalence, FIRST_SMOOTHING)
+
+    def _loses_to_prevalence(self, parameters: np.ndarray) -> bool:
+        """The regression cannot see how a score reacts, so it can start near a poor minimum."""
+        # These have the gradient only because that program is already compiled.
+        own, plain = (self.value_and_gradient(x)[0] for x in (parameters, self._prevalence_alone))
+        return plain < own
 
     @property
     def _counts_nets(self) -> bool:

@@ -177,6 +177,17 @@ def test_the_search_improves_on_a_poor_start_with_either_solver(is_tied, planner
     assert search.value(good) < search.value(even) - 0.002
 
 
+def test_a_search_that_is_stuck_at_its_start_still_matches_prevalence_alone(planner):
+    problem = planner.problem(Study(features=["prevalence", "trend"], horizon=5))
+    futures = planner.futures_for(problem.study)
+    search = solution.ScoreSearch(problem, problem.program.strict, futures.training_futures)
+    highest, lowest = (search.parameters(np.array([sign, 0.0]), 0.02) for sign in (1, -1))
+    vars(search).update(start=lowest, _gain_of_start=1e6)  # so that leaving it costs too much
+    score = search.best("gradient", np.random.default_rng(0)).score
+    found = search.value(search.parameters(score.weights, score.smoothing))
+    assert found <= search.value(highest) + 1e-6 < search.value(lowest) - 0.002
+
+
 def test_nets_with_no_effect_leave_every_policy_at_the_prevalence_of_none(planner):
     values = [each.value for each in planner.plan(net_effect=0).evaluations.values()]
     np.testing.assert_allclose(values, values[-1], atol=1e-6)
