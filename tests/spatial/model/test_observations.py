@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from numpyro import handlers
 from numpyro.infer.util import log_density
-from scipy import stats
+from scipy import linalg, stats
+from scipy.sparse import csgraph
 from scipy.special import expit, logit
 
 from spatial_dtr.core.compute import compiled, double_precision
@@ -14,8 +15,9 @@ from spatial_dtr.examples import designs
 from spatial_dtr.spatial.model import noise, observations, priors
 from spatial_dtr.spatial.model.history import AREA_ERROR, history_of
 from spatial_dtr.spatial.model.incidence import POWER, incidence_at, logit_for
-from spatial_dtr.spatial.model.parameters import sample_parameters
-from spatial_dtr.spatial.model.sampling import pattern_basis, patterns
+from spatial_dtr.spatial.model.parameters import parameter_names, sample_parameters
+from spatial_dtr.spatial.model.sampling import adaptation, integrators, pattern_basis, patterns
+from spatial_dtr.spatial.model.sampling.posterior import Position
 from spatial_dtr.spatial.panel import build_panel
 
 SIDE, YEARS = 4, 4
@@ -141,3 +143,35 @@ def test_cases_read_backwards_give_low_prevalence_as_it_is_and_never_a_very_high
     np.testing.assert_allclose(expit(mean[:2]), [1e-4, 0.01], rtol=0.05)
     np.testing.assert_allclose(sd[:2], 0.6, rtol=0.06)
     assert 0.3 < expit(mean[2]) < 0.6
+
+
+def test_a_large_map_leaves_no_smoother_detail_than_a_small_one():
+    """Smooth detail has more spread than the coordinates allow for, so it would mix slowly."""
+
+    def roughness_of_smoothest_detail(side):
+        table = designs.published_design(0, side, 2).table
+        panel = build_panel(table, neighbours=designs.grid_neighbours(side))
+        basis = pattern_basis.basis_for(history_of(panel, sparse=True))
+        detail = linalg.null_space(basis.frame) * basis.scale[:, None]
+        laplacian = csgraph.laplacian(panel.graph.adjacency)
+        return np.linalg.eigvalsh(detail.T @ (laplacian @ detail))[0]
+
+    # With as many patterns for twice the zones, it would be half.
+    assert roughness_of_smoothest_detail(36) > 0.75 * roughness_of_smoothest_detail(25)
+
+
+@pytest.mark.filterwarnings("error")
+@double_precision
+def test_32_bit_gradients_follow_the_same_path_with_surveys_and_cases(history, monkeypatch):
+    prior, rng = priors.extended_for_sparse_data, np.random.default_rng(0)
+    args, centre = adaptation.find_centre(prior, history, len(parameter_names(prior, history)), rng)
+    start = integrators.init(prior, args, Position(centre, rng.standard_normal((YEARS, ZONES))))
+    scale = adaptation.conditional_scale(prior, args, [start.position])
+    ends = []
+    for cells in (np.inf, 0):
+        monkeypatch.setattr(integrators, "FLOAT32_CELLS", cells)
+        kernel = integrators.build_kernel(prior, args, scale, start)
+        end = integrators.transition(kernel, start, 0.2, 8, np.random.default_rng(1))[0]
+        ends.append(end.position.latent)
+    assert np.std(ends[0] - start.position.latent) > 1
+    assert 0 < np.abs(ends[0] - ends[1]).max() < 1e-3

@@ -49,9 +49,10 @@ class Kernel(NamedTuple):
 
 
 def build_kernel(prior: Prior, args: ModelArgs, scale: np.ndarray, state: HMCState) -> Kernel:
-    large = state.position.latent.size >= FLOAT32_CELLS and args.history.first_level is not None
+    large = state.position.latent.size >= FLOAT32_CELLS
     narrow = large and float(state.deterministics.parameters.dynamics.noise) >= FLOAT32_NOISE
-    return Kernel(prior, args, scale, single_precision(args) if narrow else None)
+    with jax.enable_x64(False):  # which narrows the indices too
+        return Kernel(prior, args, scale, single_precision(args) if narrow else None)
 
 
 def init(prior: Prior, args: ModelArgs, position: Position) -> HMCState:

@@ -15,6 +15,8 @@ from spatial_dtr.spatial.model.noise import MAX_CORRELATION
 
 # Smooth patterns make the number up to this. Zones with reports count as areas if they are as few.
 PATTERNS = 32
+# A large map gets more, or its detail would hold smooth patterns too, and those would mix slowly.
+ZONES_A_PATTERN, MOST_PATTERNS = 20, 320
 LEAST_INFORMATION = 1.0  # of a surveyed pattern's size, which has a prior sd of about 1
 USUAL_ERROR = 0.1  # of a report, beyond its known error
 
@@ -114,9 +116,10 @@ def _reported_means(history: History) -> tuple[np.ndarray, np.ndarray]:
 def _with_smooth_patterns(
     frame: np.ndarray, smooth: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """`frame` [zones, patterns], made up to `PATTERNS` with the smoothest maps that it lacks."""
+    """`frame` [zones, patterns], made up in number with the smoothest maps that it lacks."""
     zones, given = frame.shape
-    added = np.random.default_rng(0).standard_normal((zones, max(min(PATTERNS, zones) - given, 0)))
+    wanted = np.clip(zones // ZONES_A_PATTERN, min(PATTERNS, zones), MOST_PATTERNS)
+    added = np.random.default_rng(0).standard_normal((zones, max(wanted - given, 0)))
     for _ in range(6):  # of subspace iteration
         added = np.linalg.qr(np.hstack([frame, smooth(added)]))[0][:, given:]
     return np.hstack([frame, added])
