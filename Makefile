@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN = .venv/bin
 LOWEST = build/lowest
 
+# The tests' libraries are compiled as they are imported, which must happen only once.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo docs lowest maps test
 
 demo: .venv/.installed
@@ -19,14 +22,14 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The tests on the lowest versions that pyproject.toml allows, but for torch, which stays as pinned.
 lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet --no-deps --constraint constraints.txt torch uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[deep,cluster]"
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) "arviz<1" piqp playwright pytest
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) "arviz<1" piqp playwright pytest pytest-xdist
 	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(TESTS)
 
 $(BIN)/python:
@@ -37,5 +40,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[deep,cluster,dev,docs]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[deep,cluster,dev,docs]"
 	touch $@

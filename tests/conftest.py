@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sys
 from copy import copy
@@ -10,6 +11,19 @@ import pytest
 
 import spatial_dtr
 from spatial_dtr.cli.main import main
+
+# These share the slow fixtures below, so one process runs them all. Other files go to either.
+SHARING_PLANS = "spatial/planning/", "report/", "web/", "core/test_policies.py"
+
+gc.set_threshold(100_000)  # imports and tracing make many objects, and little garbage
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        file = item.path.relative_to(Path(__file__).parent).as_posix()
+        shares = file.startswith(SHARING_PLANS) and not file.endswith("test_real_panels.py")
+        item.add_marker(pytest.mark.xdist_group("plans" if shares else file))
 
 
 @pytest.fixture(scope="session")

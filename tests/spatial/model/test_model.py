@@ -1,5 +1,7 @@
 """The model's density and transition, against dense linear algebra and the published formula."""
 
+import itertools
+import math
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpyro import handlers
+from numpyro.distributions import constraints
 from numpyro.infer.util import log_density
 from scipy import stats
 
@@ -167,13 +170,20 @@ def test_change_of_variables_has_the_stated_jacobian(panel):
 @pytest.mark.parametrize("prior", [priors.extended, priors.extended_for_sparse_data])
 @double_precision
 def test_extended_model_cannot_harm_or_explode(panel, prior):
-    """Under draws from the prior, wild states and 30 years, more nets never raise any zone."""
+    """Under wild parameters, wild states and 30 years, more nets never raise any zone."""
     draws, years, rng = 300, 30, np.random.default_rng(4)
     typical = priors.Typical(-0.5, 0.4, 0.4, 0.6, VAGUE)
     graph = Neighbours.of(panel.graph.adjacency)
 
-    def run(key, base, covariates, coverage, shocks):
-        dynamics = handlers.seed(prior, key)(typical, 2)[0]
+    def run(values, base, covariates, coverage, shocks):
+        places = itertools.count(step=2)
+
+        def value_for(site):
+            shape = site["fn"].shape()
+            value = values[next(places) :][: math.prod(shape)].reshape(shape)
+            return abs(value) if site["fn"].support is constraints.positive else value
+
+        dynamics = handlers.substitute(prior, substitute_fn=value_for)(typical, 2)[0]
         state = State(base, *np.zeros((5, 1, ZONES)))
 
         def advance(state, inputs):
@@ -182,20 +192,19 @@ def test_extended_model_cannot_harm_or_explode(panel, prior):
 
         return jax.lax.scan(advance, state, (covariates, coverage, shocks))[1]
 
-    run, keys = compiled(jax.vmap(run)), jax.random.split(jax.random.key(0), draws)
+    run, sites = compiled(jax.vmap(run)), rng.standard_t(3, (draws, 80))
     base, covariates = (
         rng.normal(0, 6, (draws, 1, ZONES)),
         rng.normal(0, 4, (draws, years, 2, 1, ZONES)),
     )
     fewer, shocks = rng.uniform(size=(2, draws, years, 1, ZONES))
     more = fewer + (1 - fewer) * (rng.uniform(size=fewer.shape) < 0.05)
-    change = run(keys, base, covariates, more, shocks) - run(keys, base, covariates, fewer, shocks)
+    covered = run(sites, base, covariates, more, shocks)
+    change = covered - run(sites, base, covariates, fewer, shocks)
     assert change.max() <= 1e-9 and change.min() < -0.1
 
     nudge = rng.uniform(-1, 1, base.shape)
-    apart = run(keys, base + nudge, covariates, more, shocks) - run(
-        keys, base, covariates, more, shocks
-    )
+    apart = run(sites, base + nudge, covariates, more, shocks) - covered
     assert np.abs(apart).max() <= 1
 
 
