@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN = .venv/bin
 LOWEST = build/lowest
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The tests' libraries are compiled as they are imported, which must happen only once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs lowest maps test
+.PHONY: demo docs lowest maps studies test
 
 demo: .venv/.installed
 	$(BIN)/spatial-dtr demo
@@ -22,7 +23,10 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m "not study"
+
+studies: .venv/.installed-dev
+	$(PYTEST) -m study
 
 # The tests on the lowest versions that pyproject.toml allows, but for torch, which stays as pinned.
 lowest:

@@ -22,7 +22,7 @@ gc.set_threshold(100_000)  # imports and tracing make many objects, and little g
 def pytest_collection_modifyitems(items):
     for item in items:
         file = item.path.relative_to(Path(__file__).parent).as_posix()
-        shares = file.startswith(SHARING_PLANS) and not file.endswith("test_real_panels.py")
+        shares = file.startswith(SHARING_PLANS) and not item.get_closest_marker("study")
         item.add_marker(pytest.mark.xdist_group("plans" if shares else file))
 
 

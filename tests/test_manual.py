@@ -171,6 +171,7 @@ def test_every_page_that_the_code_or_the_readme_names_exists():
     assert named and named <= {page.name for page in PAGES}
 
 
+@pytest.mark.study
 def test_the_same_request_runs_on_real_provinces(project, run, shared_data):
     study, real = project / "data/funding-request.toml", shared_data / "drc_provinces"
     text = study.read_text().replace("synthetic = true", "")

@@ -58,6 +58,7 @@ def test_the_mixture_finds_the_two_groups_even_when_the_first_truncation_binds(
     np.testing.assert_allclose(progression.sds[:2], 0.5, atol=0.03)
 
 
+@pytest.mark.study
 def test_a_start_from_a_sample_gives_the_same_posterior(published, monkeypatch):
     whole = fit_mixture(published)
     monkeypatch.setattr(chains, "LARGE", 1000)
@@ -206,6 +207,7 @@ def test_three_intervals_own_terms_and_missing_values(small_clinic):
     assert any("outcome is missing" in note for note in result.notes)
 
 
+@pytest.mark.study
 def test_real_visits_without_advice(shared_data):
     result = spatial_dtr.learn_recall(
         spatial_dtr.read_table(shared_data / "patients" / "pbcseq.csv"),
@@ -243,6 +245,7 @@ def test_visits_that_do_nothing_show_no_gain_and_the_saved_policy_says_so(tmp_pa
     assert "No gain is shown" in page and "Died by 60 months" in page
 
 
+@pytest.mark.study
 def test_a_real_effect_is_not_claimed_for_an_interval_that_nobody_had(small_clinic):
     result = spatial_dtr.learn_recall(
         small_clinic, covariates="all", intervals=[2, 9], model="gaussian", weight_draws=0

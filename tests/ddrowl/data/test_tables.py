@@ -140,6 +140,7 @@ def test_a_saved_rule_cleans_new_people_and_needs_no_filtered_column(small_trial
     assert spatial_dtr.load_policy(tmp_path).decide(new).tolist() == ["placebo"] * 3
 
 
+@pytest.mark.study
 @pytest.mark.parametrize(
     ("file", "treatment", "outcome", "covariates", "arms", "effect"),
     [

@@ -25,6 +25,7 @@ def learn(design, people, **options):
     return spatial_dtr.learn_rule(table, "arm", "y", covariates="all", **options)
 
 
+@pytest.mark.study
 @pytest.mark.parametrize(
     "wrong",
     [{"propensity_model": DummyClassifier()}, {"outcome_model": DummyRegressor()}],
@@ -117,6 +118,7 @@ def test_following_the_printed_tree_gives_nearly_the_rule(small_rule, small_tria
     assert np.mean(by_hand == small_rule.recommendations["recommended"]) > 0.85
 
 
+@pytest.mark.study
 def test_where_only_the_scan_tells_who_benefits_it_is_needed(tmp_path):
     table = spatial_dtr.demo_scans(tmp_path, people=220)
     effect, known, new = np.array(table.attrs["effect"])[160:], table[:160], table[160:]

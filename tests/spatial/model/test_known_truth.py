@@ -44,6 +44,7 @@ def standard_errors_off(fit, truth, names=NAMES):
     )
 
 
+@pytest.mark.study
 def test_posteriors_are_calibrated_on_the_published_design():
     errors = [
         standard_errors_off(
@@ -70,6 +71,7 @@ def test_survey_counts_with_gaps_recover_the_truth():
     assert error[~seen].mean() < 0.02
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("model", ["paper", "extended"])
 def test_the_plan_gets_most_of_the_best_gain_under_the_true_model(model):
     simulation, rng = designs.published_design(1), np.random.default_rng(0)

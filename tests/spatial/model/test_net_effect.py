@@ -55,6 +55,7 @@ def test_a_modelled_map_leaves_the_effect_as_the_prior_has_it(small_country, sma
     assert any("not counted as evidence" in note for note in fit.notes)
 
 
+@pytest.mark.study
 def test_measured_values_among_modelled_ones_are_still_evidence(small_country):
     zones, table = small_country
     panel = build_panel(table.assign(modelled=table["year"] == 2017), zones=zones)
@@ -62,6 +63,7 @@ def test_measured_values_among_modelled_ones_are_still_evidence(small_country):
     assert width(effect.posterior) < 0.7 * width(effect.prior)
 
 
+@pytest.mark.study
 def test_spraying_that_came_with_the_nets_is_not_credited_to_them(small_country, small_plan):
     zones, table = small_country
     sprayed = (table["coverage"] > table["coverage"].quantile(0.7)) * 0.9

@@ -160,6 +160,7 @@ def test_a_large_map_leaves_no_smoother_detail_than_a_small_one():
     assert roughness_of_smoothest_detail(36) > 0.75 * roughness_of_smoothest_detail(25)
 
 
+@pytest.mark.study
 @pytest.mark.filterwarnings("error")
 @double_precision
 def test_32_bit_gradients_follow_the_same_path_with_surveys_and_cases(history, monkeypatch):

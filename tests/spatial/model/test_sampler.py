@@ -139,6 +139,7 @@ def watch(monkeypatch, history, diverges, seed):
     return mixing, np.mean(rates[-500:])
 
 
+@pytest.mark.study
 def test_divergences_count_after_warm_up_and_shorten_the_step_while_they_last(history, monkeypatch):
     """One run's rate has a standard deviation of up to 0.03, so four are averaged."""
     for diverges, count, target in (

@@ -108,6 +108,7 @@ def test_one_zero_count_or_a_map_against_a_survey_does_not_make_a_zone_free(smal
     assert endemic_zones(panel)[:4].tolist() == [True, False, False, True]
 
 
+@pytest.mark.study
 def test_nayala_stays_near_its_recent_level_with_a_widening_interval(shared_data):
     table = spatial_dtr.read_table(shared_data.parent / "cases/model/runaway-forecast/panel.csv")
     zones = spatial_dtr.read_zones(shared_data / "burkina_provinces/zones.gpkg")

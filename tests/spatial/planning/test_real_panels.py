@@ -3,6 +3,8 @@ import pytest
 
 import spatial_dtr
 
+OTHERS = "ghana_regions", "burkina_provinces", "africa_admin1", "drc_health_zones"
+
 
 def inputs(folder):
     if folder.name == "africa_admin1":
@@ -11,11 +13,13 @@ def inputs(folder):
             "neighbours": spatial_dtr.read_table(folder / "edges.csv"),
         }
     zones = spatial_dtr.read_zones(folder / "zones.gpkg")
+    if folder.name == "drc_health_zones":
+        return {"panel": spatial_dtr.simulate_panel(zones), "zones": zones}
     return {"panel": spatial_dtr.read_table(folder / "panel.csv"), "zones": zones}
 
 
 @pytest.mark.parametrize(
-    "name", ["drc_provinces", "ghana_regions", "burkina_provinces", "africa_admin1"]
+    "name", ["drc_provinces", *(pytest.param(name, marks=pytest.mark.study) for name in OTHERS)]
 )
 def test_the_default_plan_is_safe_and_within_budget(shared_data, name):
     plan = spatial_dtr.plan(**inputs(shared_data / name), weight_draws=2)

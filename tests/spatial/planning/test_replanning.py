@@ -111,6 +111,7 @@ def held():
     return np.array([sys.getallocatedblocks() - dead, len(jax.live_arrays())])
 
 
+@pytest.mark.study
 def test_a_hundred_changes_hold_less_memory_than_one_plan(mix_study, planner, monkeypatch):
     monkeypatch.setattr(knapsack, "GOOD_ENOUGH", 0.05)  # spares the proof of the last few percent
     rng = np.random.default_rng(3)
