@@ -21,7 +21,7 @@ maps: .venv/.installed-dev
 test: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports
 	$(PYTEST) -m "not study"
 
