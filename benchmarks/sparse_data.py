@@ -1,17 +1,14 @@
-"""Fits to surveys and cases: their accuracy and speed in simulation, and evidence counted once.
+"""Fits to surveys and cases: their accuracy in simulation, and evidence counted once.
 
 python benchmarks/sparse_data.py accuracy [--zones 200] [--seeds 100 101 ...]
-python benchmarks/sparse_data.py speed [--zones 520] [--kind surveys|panel] [--seeds 100]
 python benchmarks/sparse_data.py spread DATA_FOLDER STUDIES_FOLDER
 python benchmarks/sparse_data.py countries DATA_FOLDER
 
-`speed` times one fit with its imports and compilation, so run it once for each kind. `countries`
-plans each country of the Africa panel from the command line.
+`countries` plans each country of the Africa panel from the command line.
 """
 
 import argparse
 import json
-import time
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,18 +45,6 @@ def accuracy(zones, seeds):
     return pd.DataFrame(rows).T.agg(["mean", "sem"])
 
 
-def speed(zones, kind, seed):
-    if kind == "surveys":
-        country, panel, surveys, _ = spatial_dtr.programme_data(zones, seed=seed)
-        planner = spatial_dtr.Planner(panel, country, surveys=surveys)
-    else:
-        country, panel = spatial_dtr.demo_data(zones, seed=seed)
-        planner = spatial_dtr.Planner(panel, country)
-    started = time.perf_counter()
-    mixing = planner.fit.mixing
-    return pd.Series({"seconds": round(time.perf_counter() - started, 1), **asdict(mixing)})
-
-
 def spread(data, studies):
     """The three-year fall in prevalence under full use, from the same values at two scales."""
     from spatial_dtr.spatial.model.effects import Estimate
@@ -94,15 +79,13 @@ def countries(data):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("command", choices=["accuracy", "speed", "spread", "countries"])
+    parser.add_argument("command", choices=["accuracy", "spread", "countries"])
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--zones", type=int)
-    parser.add_argument("--kind", choices=["surveys", "panel"], default="surveys")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(100, 110))
     given = parser.parse_args()
     commands = {
         "accuracy": lambda: accuracy(given.zones or 200, given.seeds),
-        "speed": lambda: speed(given.zones or 520, given.kind, given.seeds[0]),
         "spread": lambda: spread(*given.folders),
         "countries": lambda: countries(*given.folders),
     }
