@@ -63,6 +63,7 @@ def test_a_trace_serves_new_values_but_not_new_shapes_types_or_settings(folder):
         traces.compiled_and_kept(lambda x: x)
 
 
+@pytest.mark.study
 def test_a_second_run_reuses_the_draws_and_changed_data_do_not(tmp_path, small_country):
     zones, panel = small_country
     zones.to_file(tmp_path / "zones.gpkg")

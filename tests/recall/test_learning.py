@@ -42,6 +42,7 @@ def test_one_group_gives_the_least_squares_posterior(published):
     np.testing.assert_allclose(draws.std(axis=0) / error, 1, atol=4 / np.sqrt(800))
 
 
+@pytest.mark.study
 def test_the_mixture_finds_the_two_groups_even_when_the_first_truncation_binds(
     published, monkeypatch
 ):
@@ -70,6 +71,7 @@ def test_a_start_from_a_sample_gives_the_same_posterior(published, monkeypatch):
     np.testing.assert_allclose((first - second).mean(axis=0) / first.std(axis=0), 0, atol=0.5)
 
 
+@pytest.mark.study
 def test_the_clinic_is_recovered_through_its_zeros(small_recall):
     fit, zeros = small_recall.fit, small_recall.checks.loc["share_of_zeros"]
     assert fit.specification.censored and zeros["simulated"] == pytest.approx(

@@ -85,6 +85,7 @@ def test_the_table_is_searched_without_accents_and_sorted(visit, plan_folder, sm
     assert page.locator("#zones tbody tr:visible").count() == 2
 
 
+@pytest.mark.study
 def test_the_barest_plan_still_has_a_working_report(visit, small_plan, small_country, tmp_path):
     """No shapes, population or weight draws, one year, and a zone that never reported."""
     zones, panel = small_country

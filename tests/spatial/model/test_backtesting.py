@@ -117,6 +117,7 @@ def from_2023(sparse_plan, monkeypatch):
     return reuse
 
 
+@pytest.mark.study
 def test_cases_alone(sparse_history, from_2023, run, tmp_path):
     from_2023("cases", "cases")
     table, zones = (sparse_history["cases"][key] for key in ("panel", "zones"))

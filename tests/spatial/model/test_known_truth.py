@@ -56,6 +56,7 @@ def test_posteriors_are_calibrated_on_the_published_design():
     assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(1, abs=0.45)
 
 
+@pytest.mark.study
 def test_survey_counts_with_gaps_recover_the_truth():
     simulation, rng = designs.published_design(0), np.random.default_rng(0)
     table = simulation.table.assign(tested=rng.integers(200, 2000, len(simulation.table)))
@@ -97,6 +98,7 @@ def test_the_plan_gets_most_of_the_best_gain_under_the_true_model(model):
         assert value["even"] - value[name] > 0.85 * (value["even"] - value["best"])
 
 
+@pytest.mark.study
 def test_a_prior_of_the_user_decides_when_coverage_never_varied():
     table = designs.published_design(2).table.assign(coverage=0.3)
     evidence = spatial_dtr.NetEvidence(0.6, 0.5, 0.7)
@@ -106,6 +108,7 @@ def test_a_prior_of_the_user_decides_when_coverage_never_varied():
     assert effect.data_said_little and effect.share_harmful == 0
 
 
+@pytest.mark.study
 def test_slow_chains_run_longer_and_are_refused_if_that_is_not_enough(monkeypatch):
     table = designs.published_design(0).table
     transition = sampler.transition

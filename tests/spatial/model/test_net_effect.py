@@ -42,6 +42,7 @@ def test_the_default_evidence_is_one_odds_ratio_at_every_level(prevalence):
     assert (centre, 1.96 * scale) == pytest.approx((1.3, 0.7))
 
 
+@pytest.mark.study
 def test_a_modelled_map_leaves_the_effect_as_the_prior_has_it(small_country, small_plan):
     zones, table = small_country
     panel, measured = build_panel(table.assign(modelled=True), zones=zones), small_plan

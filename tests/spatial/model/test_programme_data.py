@@ -9,6 +9,8 @@ import spatial_dtr
 from spatial_dtr.spatial.model.fitting import fit_model
 from spatial_dtr.spatial.panel import build_panel
 
+pytestmark = pytest.mark.study
+
 
 @pytest.fixture(scope="module")
 def data():

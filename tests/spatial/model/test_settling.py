@@ -58,6 +58,7 @@ def test_a_zone_that_broke_from_its_course_is_not_carried_on():
     assert weight[0] < 0.05 and weight[1] > 0.99 and weight.mean() > 0.95
 
 
+@pytest.mark.study
 def test_free_and_very_low_zones_stay_so_and_do_not_spoil_the_fit(small_country, small_plan):
     zones, table = small_country
     ids = small_plan.panel.ids

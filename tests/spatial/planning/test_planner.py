@@ -55,7 +55,9 @@ def as_toml(value):
     return f"[{', '.join(map(as_toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.study] * (n > 1)) for n in range(6)]
+)
 def test_every_spelling_of_a_problem_gives_the_same_plan(seed, country, planner, run, tmp_path):
     keys = random_problem(seed, country["zones"])
     plan = spatial_dtr.plan(**country, **keys)

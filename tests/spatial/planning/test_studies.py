@@ -64,7 +64,9 @@ def random_study(rng, zones):
     }
 
 
-@pytest.mark.parametrize("seed", range(7))  # the first seven have every kind of budget
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.study] * (n > 3)) for n in range(10)]
+)
 def test_every_promise_holds_in_whole_bales(small_study, seed):
     rng = np.random.default_rng(seed)
     zones = small_study["zones"].assign(delivery=rng.uniform(1, 2, 40))
